@@ -1,0 +1,1 @@
+"""The platform: Dagster assets, DuckDB tables, the MLflow registry and the commands."""

@@ -1,0 +1,22 @@
+"""The one error that users are meant to see, and the wording that its messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class TimescoreError(ValueError):
+    """Input that cannot give a right answer. The message names the cause and what to do."""
+
+
+def listing(names: Iterable[object], limit: int = 8) -> str:
+    """Names for a message: `a, b, c and 5 more`."""
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - limit} more" if len(texts) > limit else ""
+    return ", ".join(texts[:limit]) + rest
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or lists them all."""
+    known = list(known)
+    close = get_close_matches(name, known, n=1)
+    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {listing(known, 20)}."

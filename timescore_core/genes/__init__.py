@@ -1,0 +1,1 @@
+"""Gene identifiers and Gene Ontology."""

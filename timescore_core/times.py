@@ -1,0 +1,100 @@
+"""Times as people type them (`D7`, `day 7`, `7d`, `48h`, `7,5`), as numbers in one unit."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from timescore_core.arrays import Floats
+from timescore_core.errors import TimescoreError, listing
+from timescore_core.study import Study
+
+TimeUnit: TypeAlias = Literal["days", "hours"]
+
+TIME_COLUMNS = ("day_numeric", "day", "time", "days", "timepoint", "time_point", "hours", "hour")
+
+_HOURS_IN: dict[str, float] = {
+    **dict.fromkeys(("min", "mins", "minute", "minutes"), 1 / 60),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours", "hpi", "hpf"), 1.0),
+    **dict.fromkeys(("d", "day", "days", "dpi", "dpc", "div"), 24.0),
+    **dict.fromkeys(("w", "wk", "wks", "week", "weeks"), 168.0),
+}
+_TIME = re.compile(r"(?:([a-z]+)[\s_.:]*)?([+-]?\d*[.,]?\d+(?:e[+-]?\d+)?)[\s_]*([a-z]+)?\.?")
+_NO_TIME = ("", "na", "n/a", "nan", "null", "none", "-", "?", "unknown")
+
+
+@dataclass(frozen=True, eq=False)
+class Times:
+    column: str
+    values: Floats  # one a sample; NaN where none was recorded
+    unit: TimeUnit
+
+    def in_unit(self, unit: TimeUnit) -> Floats:
+        return self.values * _HOURS_IN[self.unit] / _HOURS_IN[unit]
+
+
+def read_times(
+    study: Study, column: str | None = None, unit: TimeUnit | None = None, default_unit: TimeUnit = "days"
+) -> Times | None:
+    """The samples' times, or None when no column is named and none has a usual name.
+
+    A bare number is in `unit`; failing that in the unit that the column's name, a `time_unit` column or
+    the other values give; failing that in `default_unit`.
+    """
+    name = study.column(column).name if column else _time_column(study)
+    if name is None:
+        return None
+    texts = study.samples[name].to_list()
+    parsed = [_parse(text, sample, name) for text, sample in zip(texts, study.sample_ids, strict=True)]
+    typed = {hours for _, hours in parsed if hours}
+    stated = _HOURS_IN[unit] if unit else _stated_hours(study, name)
+    bare = [
+        text for text, (number, hours) in zip(texts, parsed, strict=True) if not hours and abs(number) > 0
+    ]
+    if not stated and bare and len(typed) > 1:
+        raise TimescoreError(
+            f"Column '{name}' mixes units, and {listing(dict.fromkeys(bare))} have none. "
+            "Type the unit after each, or give --time-unit."
+        )
+    bare_hours = stated or max(typed, default=_HOURS_IN[default_unit])
+    result: TimeUnit = "days" if bare_hours >= 24 else "hours"
+    values = [number * ((hours or bare_hours) / _HOURS_IN[result]) for number, hours in parsed]
+    return Times(name, np.round(np.array(values, dtype=np.float64), 10), result)
+
+
+def _time_column(study: Study) -> str | None:
+    """A usual name, bare or followed by a unit in brackets, as in `Time (h)`."""
+    bracketed = (c for c in study.samples.columns if re.fullmatch(r"(?i)time\s*[(\[]\w+[)\]]", c))
+    return study.find_column(*TIME_COLUMNS) or next(bracketed, None)
+
+
+def _stated_hours(study: Study, column: str) -> float | None:
+    """Hours in the unit that the column's name states, or else the one that a `time_unit` column does."""
+    texts = [column]
+    if unit_column := study.find_column("time_unit"):
+        texts.append(" ".join(study.samples[unit_column].drop_nulls().unique()))
+    for text in texts:
+        found = {_HOURS_IN[word] for word in re.findall(r"[a-z]+", text.casefold()) if word in _HOURS_IN}
+        if len(found) > 1:
+            raise TimescoreError(
+                f"The times in '{column}' have several units ({text}). Type each, as in 48h."
+            )
+        if found:
+            return found.pop()
+    return None
+
+
+def _parse(text: str | None, sample: str, column: str) -> tuple[float, float | None]:
+    """The number, and the hours in its unit if it has one."""
+    plain = (text or "").strip().casefold().replace("\N{MINUS SIGN}", "-")
+    if plain in _NO_TIME:
+        return np.nan, None
+    match = _TIME.fullmatch(plain)
+    words = [word for word in (match[1], match[3]) if word and word != "t"] if match else []
+    if not match or len(words) > 1 or not set(words) <= set(_HOURS_IN):
+        raise TimescoreError(
+            f"Sample '{sample}' has '{text}' in column '{column}', which is not a time. "
+            "Write a number such as 7, D7 or 48h, or leave it empty."
+        )
+    return float(match[2].replace(",", ".")), _HOURS_IN[words[0]] if words else None

@@ -1,0 +1,1 @@
+"""How far along is a sample? Gene selection, the trajectory, validation, scores and delay."""

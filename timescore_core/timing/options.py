@@ -1,0 +1,57 @@
+"""What a user may set when fitting, scoring and comparing conditions."""
+
+from dataclasses import dataclass
+from math import inf
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from timescore_core.errors import TimescoreError, suggestion
+from timescore_core.options import option, require_between
+from timescore_core.times import TimeUnit
+
+Method: TypeAlias = Literal["polyline", "whitened"]
+METHODS: tuple[Method, ...] = ("polyline", "whitened")
+
+
+@dataclass(frozen=True)
+class TimeOptions:
+    time: str | None = option(None, "Column of times. Default: day_numeric, day or time.", "COL")
+    time_unit: TimeUnit | None = option(None, "Unit of times typed as bare numbers.")
+
+
+@dataclass(frozen=True)
+class FitOptions(TimeOptions):
+    group: str | None = option(None, "Column naming the cell line: held out in turn, and a covariate.", "COL")
+    covariate: tuple[str, ...] = option((), "Further column to adjust gene selection for. Repeatable.", "COL")
+    only: tuple[str, ...] = option((), "Use only these samples. Repeatable.", "COL=VALUE")
+    normalized: Path | None = option(None, "A normalised matrix to use in place of the VST.", "FILE")
+    method: Method = option("whitened", "The method that scoring uses. Validation reports both.")
+    min_cpm: float = option(10.0, "Keep genes whose highest timepoint mean reaches this TMM CPM.")
+    max_padj: float = option(1e-7, "Keep genes whose adjusted p-value for time is below this.")
+    min_range: float = option(0.6, "Keep genes whose timepoint means span this much, in log2 units.")
+    variance: float = option(0.99, "Share of the variance between timepoints that the polyline keeps.")
+    validate: bool = option(True, "Validate on held-out samples. Without it there are no intervals.")
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise TimescoreError(f"There is no method '{self.method}'. {suggestion(self.method, METHODS)}")
+        require_between("min_cpm", self.min_cpm, 0, inf)
+        require_between("max_padj", self.max_padj, 0, 1)
+        require_between("min_range", self.min_range, 0, inf)
+        require_between("variance", self.variance, 0, 1)
+
+
+@dataclass(frozen=True)
+class ScoreOptions(TimeOptions):
+    min_correlation: float = option(0.65, "A sample that fits the trajectory less well is off_trajectory.")
+
+    def __post_init__(self) -> None:
+        require_between("min_correlation", self.min_correlation, -1, 1)
+
+
+@dataclass(frozen=True)
+class DelayOptions(ScoreOptions):
+    by: str | None = option(None, "Column naming each sample's condition.", "COL")
+    baseline: str | None = option(None, "The condition that the others are compared with.", "VALUE")
+    group: str | None = option(None, "Column naming the cell line or pair.", "COL")
+    only: tuple[str, ...] = option((), "Compare only these samples. Repeatable.", "COL=VALUE")
