@@ -1,0 +1,75 @@
+"""Build the shipped table of human gene names from the SQLite file of Bioconductor's org.Hs.eg.db.
+
+python scripts/build_gene_table.py "$(dpkg -L r-bioc-org.hs.eg.db | grep sqlite$)"
+"""
+
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import polars as pl
+
+from timescore_core.genes.table import GENE_TABLE
+
+GENES = """
+    SELECT _id, gene_id, symbol, gene_type = 'protein-coding' AS coding,
+           _id IN (SELECT _id FROM chromosomes WHERE chromosome = 'MT') AS mitochondrial
+    FROM genes JOIN gene_info USING (_id) JOIN genetype USING (_id)
+    WHERE gene_type != 'biological-region'
+"""
+# NCBI links a gene to the Ensembl id on the primary assembly; Ensembl also links alternative haplotypes.
+ENSEMBL = """
+    SELECT _id, ensembl_id AS name, (_id, ensembl_id) IN (SELECT _id, ensembl_id FROM ncbi2ensembl) AS direct
+    FROM ensembl
+"""
+ALIASES = "SELECT _id, upper(alias_symbol) AS name FROM alias"
+
+
+def query(database: sqlite3.Connection, sql: str) -> pl.DataFrame:
+    cursor = database.execute(sql)
+    return pl.DataFrame(cursor.fetchall(), schema=[column[0] for column in cursor.description], orient="row")
+
+
+def gene_table(database: sqlite3.Connection) -> pl.DataFrame:
+    """One row a name. Every name stands for one gene, and a gene's preferred name of each kind comes first."""
+    genes = query(database, GENES).with_columns(entrez=pl.col("gene_id").cast(pl.Int32))
+    aliases = query(database, ALIASES).join(genes, on="_id").unique(["name", "entrez"])
+    ensembl = query(database, ENSEMBL).join(genes, on="_id")
+    ensembl = ensembl.sort("direct", "coding", "entrez", "name", descending=[True, True, False, False])
+
+    # NCBI calls the mitochondrial genes ND1 or COX1, where HGNC and most count tables say MT-ND1 and MT-CO1.
+    hgnc = aliases.filter(pl.col("mitochondrial") == 1, pl.col("name").str.contains("^MT[A-Z]"))
+    current = pl.concat(
+        [
+            hgnc.select("entrez", "coding", name=pl.col("name").str.replace("^MT", "MT-")).sort("name"),
+            genes.select("entrez", "coding", name="symbol"),
+        ]
+    ).sort("coding", "entrez", descending=[True, False], maintain_order=True)
+
+    # An alias of several genes goes to the one that was renamed from it, else to the only coding one.
+    renamed = pl.col("name").str.replace(r"^SEPT(\d+)$", "SEPTIN$1").str.replace("^DEC1$", "DELEC1")
+    claim = 2 * (renamed == pl.col("symbol")).cast(pl.Int64) + pl.col("coding")
+    old = aliases.filter(claim == claim.max().over("name")).filter(pl.col("name").is_unique())
+    old = old.filter(~pl.col("name").str.contains(r"^\d+$")).sort("name")
+
+    kinds = {
+        "entrez": genes.with_columns(name="gene_id"),
+        "ensembl": ensembl,
+        "symbol": current,
+        "alias": old,
+    }
+    names = pl.concat(table.select("name", "entrez", kind=pl.lit(kind)) for kind, table in kinds.items())
+    names = names.filter(pl.col("name").str.to_uppercase().is_first_distinct())
+    return names.cast({"kind": pl.Enum(list(kinds))})
+
+
+def main(sqlite_file: Path) -> None:
+    with closing(sqlite3.connect(f"{sqlite_file.resolve().as_uri()}?mode=ro", uri=True)) as database:
+        about = dict(database.execute("SELECT name, value FROM metadata"))
+        source = f"org.Hs.eg.db (Entrez Gene {about['EGSOURCEDATE']}, Ensembl {about['ENSOURCEDATE']})"
+        gene_table(database).write_parquet(GENE_TABLE, compression_level=19, metadata={"source": source})
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

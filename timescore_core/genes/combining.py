@@ -1,0 +1,33 @@
+"""Rows that stand for one gene, made into one row."""
+
+import numpy as np
+
+from timescore_core.arrays import Floats, Indices
+from timescore_core.study import Units
+
+
+def combining_rule(units: Units) -> str:
+    return "the one with the highest mean is kept" if units == "log" else "they are summed"
+
+
+def combine_rows(values: Floats, rows: Indices, genes: Indices, units: Units) -> Floats:
+    """One row a gene, in the order of the genes' numbers, where `values[rows[i]]` belongs to `genes[i]`."""
+    if units == "log":
+        return values[highest_rows(values, rows, genes)]
+    order = np.argsort(genes, kind="stable")
+    rows, first = rows[order], np.diff(genes[order], prepend=-1) != 0
+    combined = values[rows[first]]
+    np.add.at(combined, np.cumsum(first)[~first] - 1, values[rows[~first]])
+    return combined
+
+
+def highest_rows(values: Floats, rows: Indices, genes: Indices) -> Indices:
+    """Each gene's row with the highest mean, in the order of the genes' numbers."""
+    rivals = np.bincount(genes)[genes] > 1
+    theirs = values[rows[rivals]]
+    present = np.isfinite(theirs).sum(axis=1)
+    means = np.zeros(len(rows))
+    means[rivals] = np.where(present > 0, np.nansum(theirs, axis=1) / np.maximum(present, 1), -np.inf)
+    order = np.lexsort((-means, genes))
+    highest: Indices = rows[order][np.diff(genes[order], prepend=-1) != 0]
+    return highest

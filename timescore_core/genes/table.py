@@ -1,0 +1,31 @@
+"""The shipped table of human gene names, built by scripts/build_gene_table.py."""
+
+from functools import cache
+from pathlib import Path
+
+import polars as pl
+
+GENE_TABLE = Path(__file__).with_name("human_genes.parquet")
+
+
+def gene_table_source() -> str:
+    """The database that the table was built from, with its dates."""
+    return pl.read_parquet_metadata(GENE_TABLE)["source"]
+
+
+def look_up(keys: pl.Series) -> pl.DataFrame:
+    """For each upper-case key: its gene's `entrez`, its `kind`, and its `rank` among that gene's names."""
+    known = _names().filter(pl.col("key").is_in(keys.implode()))
+    return keys.to_frame("key").join(known, on="key", how="left", maintain_order="left")
+
+
+def preferred_names(entrez: pl.Series, kind: str) -> pl.Series:
+    """Each gene's `symbol` or `ensembl` id, or null."""
+    names = _names().filter(pl.col("kind") == kind).unique("entrez", keep="first")
+    return entrez.to_frame("entrez").join(names, on="entrez", how="left", maintain_order="left")["name"]
+
+
+@cache
+def _names() -> pl.DataFrame:
+    table = pl.read_parquet(GENE_TABLE, glob=False)
+    return table.with_row_index("rank").with_columns(key=pl.col("name").str.to_uppercase())
