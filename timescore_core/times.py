@@ -2,15 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
 import numpy as np
 
 from timescore_core.arrays import Floats
 from timescore_core.errors import TimescoreError, listing
+from timescore_core.options import TimeUnit
 from timescore_core.study import Study
-
-TimeUnit: TypeAlias = Literal["days", "hours"]
 
 TIME_COLUMNS = ("day_numeric", "day", "time", "days", "timepoint", "time_point", "hours", "hour")
 

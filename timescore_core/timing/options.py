@@ -6,17 +6,10 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from timescore_core.errors import TimescoreError, suggestion
-from timescore_core.options import option, require_between
-from timescore_core.times import TimeUnit
+from timescore_core.options import ContrastOptions, TimeOptions, option, require_between
 
 Method: TypeAlias = Literal["polyline", "whitened"]
 METHODS: tuple[Method, ...] = ("polyline", "whitened")
-
-
-@dataclass(frozen=True)
-class TimeOptions:
-    time: str | None = option(None, "Column of times. Default: day_numeric, day or time.", "COL")
-    time_unit: TimeUnit | None = option(None, "Unit of times typed as bare numbers.")
 
 
 @dataclass(frozen=True)
@@ -30,7 +23,7 @@ class FitOptions(TimeOptions):
     max_padj: float = option(1e-7, "Keep genes whose adjusted p-value for time is below this.")
     min_range: float = option(0.6, "Keep genes whose timepoint means span this much, in log2 units.")
     variance: float = option(0.99, "Share of the variance between timepoints that the polyline keeps.")
-    validate: bool = option(True, "Validate on held-out samples. Without it there are no intervals.")
+    validate: bool = option(True, "Measure the error on held-out samples, refitting in each fold.")
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -50,8 +43,5 @@ class ScoreOptions(TimeOptions):
 
 
 @dataclass(frozen=True)
-class DelayOptions(ScoreOptions):
-    by: str | None = option(None, "Column naming each sample's condition.", "COL")
-    baseline: str | None = option(None, "The condition that the others are compared with.", "VALUE")
-    group: str | None = option(None, "Column naming the cell line or pair.", "COL")
-    only: tuple[str, ...] = option((), "Compare only these samples. Repeatable.", "COL=VALUE")
+class DelayOptions(ScoreOptions, ContrastOptions):
+    """A contrast between conditions, and how their samples are scored."""

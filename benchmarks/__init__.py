@@ -1,0 +1,1 @@
+"""Speed ratios and accuracy figures. Run them with `python -m benchmarks [NAME ...]`."""

@@ -1,0 +1,61 @@
+"""Clocks for calls and for whole processes."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+
+TIMESCORE = Path(sys.executable).with_name("timescore")
+
+
+@dataclass(frozen=True)
+class Cost:
+    wall: float  # seconds
+    cpu: float
+    peak_mb: float | None = None  # known for whole processes only
+
+    def __str__(self) -> str:
+        memory = f", {self.peak_mb:,.0f} MB" if self.peak_mb else ""
+        return f"{self.wall:.2f} s wall, {self.cpu:.2f} s CPU{memory}"
+
+
+def time_call(work: Callable[[], T], repeats: int = 1) -> tuple[T, Cost]:
+    """The call's result, and its median cost."""
+    costs = []
+    for _ in range(repeats):
+        wall, cpu = time.perf_counter(), time.process_time()
+        result = work()
+        costs.append(Cost(time.perf_counter() - wall, time.process_time() - cpu))
+    return result, _median(costs)
+
+
+def time_process(command: Sequence[object], repeats: int = 1) -> Cost:
+    """The median cost of a command, which must succeed. Its output is dropped."""
+    costs = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        errors = process.stderr.read().decode()
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise RuntimeError(f"{command} failed:\n{errors}")
+        cpu = usage.ru_utime + usage.ru_stime
+        costs.append(Cost(time.perf_counter() - start, cpu, usage.ru_maxrss / 1024))
+    return _median(costs)
+
+
+def run_r(script: str, *arguments: object) -> str:
+    """What an R script prints, run on one thread."""
+    command = ["Rscript", "-e", script, *map(str, arguments)]
+    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    return subprocess.run(command, env=one_thread, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def _median(costs: list[Cost]) -> Cost:
+    return sorted(costs, key=lambda cost: cost.wall)[len(costs) // 2]

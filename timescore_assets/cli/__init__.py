@@ -1,0 +1,39 @@
+"""The `timescore` command. Each subcommand is a module, and only the one asked for is imported."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from timescore_core.errors import TimescoreError
+
+PROJECT_COMMANDS = ("demo", "init", "add", "run", "status", "serve", "compare", "promote", "clean")
+ONE_OFF_COMMANDS = ("inspect", "fit", "score", "delay", "signatures", "map")
+
+
+def main() -> None:
+    commands = PROJECT_COMMANDS + ONE_OFF_COMMANDS
+    app = typer.Typer(
+        add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+    app.callback()(_timescore)
+    for name in [name for name in sys.argv[1:2] if name in commands] or commands:
+        app.command(name)(getattr(import_module(f"{__name__}.{name}"), name))
+    try:
+        app(prog_name="timescore")
+    except (TimescoreError, OSError) as error:
+        sys.exit(f"Error: {error}")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("timescore"))
+        raise typer.Exit
+
+
+def _timescore(
+    version: bool = typer.Option(False, "--version", help="Show the version.", callback=_show_version),
+) -> None:
+    """How far along is each culture, what is it turning into, and can you trust that?"""

@@ -1,0 +1,1 @@
+"""What the assets talk to: the warehouse, the registry and downloads."""
