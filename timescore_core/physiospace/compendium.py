@@ -1,0 +1,61 @@
+"""Tissue signatures, frozen: the axes of a PhysioSpace."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+
+from timescore_core.arrays import Floats
+from timescore_core.errors import TimescoreError
+from timescore_core.storage import load_model, save_model
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Compendium:
+    """One signature a tissue, high for the genes that mark it."""
+
+    genes: tuple[str, ...]
+    signatures: tuple[str, ...]
+    values: Floats  # genes x signatures; signed log10 p unless ready-made; NaN is missing
+    clustering: Floats  # SciPy's linkage matrix: average linkage on 1 - Pearson's r
+    sample_counts: tuple[int, ...] = ()  # the samples behind each signature; empty if ready-made
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        count = len(self.signatures)
+        if self.values.shape != (len(self.genes), count) or self.clustering.shape != (count - 1, 4):
+            raise TimescoreError(
+                f"The compendium's arrays do not fit its {len(self.genes):,} genes and {count:,} signatures. "
+                "Build it again."
+            )
+
+    @property
+    def clustered(self) -> list[str]:
+        """The signatures' names in the order of the dendrogram's leaves."""
+        branches = [[name] for name in self.signatures]
+        for left, right, _, _ in self.clustering:
+            branches.append(branches[int(left)] + branches[int(right)])
+        return branches[-1]
+
+    def table(self) -> pl.DataFrame:
+        """`gene_id`, and one column a signature."""
+        columns = {name: self.values[:, i] for i, name in enumerate(self.signatures)}
+        return pl.DataFrame({"gene_id": self.genes, **columns}, nan_to_null=True)
+
+    def save(self, folder: Path) -> None:
+        fields = {name: getattr(self, name) for name in ("signatures", "sample_counts", "notes", "genes")}
+        arrays = {"values": self.values, "clustering": self.clustering}
+        save_model(Path(folder), "compendium", FORMAT_VERSION, fields, arrays)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        fields, arrays = load_model(Path(folder), "compendium", FORMAT_VERSION)
+        try:
+            return cls(**{name: tuple(value) for name, value in fields.items()}, **arrays)  # type: ignore[arg-type]
+        except TypeError as error:
+            raise TimescoreError(
+                f"The compendium in {folder} is damaged ({error}). Build it again."
+            ) from error

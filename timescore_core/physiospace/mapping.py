@@ -1,0 +1,94 @@
+"""Changes in expression mapped onto a compendium (Lenz et al. 2013, PLoS ONE 8: e77627)."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from timescore_core.errors import TimescoreError
+from timescore_core.genes.identifiers import match_genes
+from timescore_core.physiospace.compendium import Compendium
+from timescore_core.physiospace.contrasts import Comparison, Contrast, NoContrast, choose_contrasts
+from timescore_core.physiospace.options import MIN_GENES, MapOptions
+from timescore_core.physiospace.permutation import mean_difference
+from timescore_core.physiospace.ready_changes import map_fold_change_study, map_fold_changes, map_gene_lists
+from timescore_core.physiospace.scale import log_expression, mean_of_present, usable_samples
+from timescore_core.physiospace.scores import PhysioScores
+from timescore_core.physiospace.significance import PermutationTests
+from timescore_core.physiospace.space import Space
+from timescore_core.physiospace.sphere import transformed
+from timescore_core.study import Study
+
+__all__ = ["NoContrast", "PhysioScores", "map_fold_changes", "map_gene_lists", "map_study"]
+
+
+def map_study(study: Study, compendium: Compendium, options: MapOptions | None = None) -> PhysioScores:
+    """PhysioScores of each group against the baseline.
+
+    With no grouping named, each time is mapped against the first; with no times either, each sample
+    against the cohort's mean. Raises `NoContrast` for a single sample, or for too many contrasts.
+    """
+    options = options or MapOptions()
+    study = study.only(options.only)
+    if options.fold_changes:
+        return map_fold_change_study(study, compendium, options)
+    study, comparison = _usable_comparison(study, options)
+    study = match_genes(log_expression(study), compendium.genes)
+    space = Space(compendium, study.genes, options)
+    with threadpool_limits(1, "blas"):  # the permutations have threads of their own
+        if comparison.baseline is None:
+            scores = _against_mean(study, comparison.contrasts, space)
+        else:
+            scores = _against_baseline(study, comparison.contrasts, comparison.baseline, space)
+    times = {contrast.label: contrast.time for contrast in comparison.contrasts}
+    table = scores.table.with_columns(
+        baseline=pl.lit(comparison.baseline.label if comparison.baseline else None, pl.String),
+        time=pl.col("contrast").replace_strict(times, return_dtype=pl.Float64),
+        time_unit=pl.lit(comparison.time_unit, pl.String),
+    )
+    return replace(scores, table=table, notes=(*study.notes, *comparison.notes, *scores.notes))
+
+
+def _usable_comparison(study: Study, options: MapOptions) -> tuple[Study, Comparison]:
+    choose_contrasts(study, options)  # refuses from the sample sheet alone, before any work on the values
+    usable = usable_samples(study)
+    try:
+        return usable, choose_contrasts(usable, options)
+    except TimescoreError as error:
+        raise type(error)(f"{usable.notes[-1]} {error}") from error
+
+
+def _against_baseline(
+    study: Study, contrasts: list[Contrast], baseline: Contrast, space: Space
+) -> PhysioScores:
+    options = space.options
+    tests = PermutationTests(study, space, options)
+    changes, plain = np.full((2, len(contrasts), len(study.genes)), np.nan)
+    for i, contrast in enumerate(contrasts):
+        samples = np.union1d(contrast.samples, baseline.samples)
+        in_group, values = np.isin(samples, contrast.samples), study.values[:, samples]
+        complete = ~np.isnan(values.sum(axis=1))
+        if complete.sum() < MIN_GENES:
+            raise TimescoreError(
+                f"Only {complete.sum()} genes of the compendium are expressed and have a value in every "
+                f"sample of '{contrast.label}' and '{baseline.label}', and at least {MIN_GENES} are needed."
+            )
+        values, weights = values[complete], mean_difference(in_group)
+        sphered = transformed(values, options.transform, options.threshold)
+        changes[i, complete], plain[i, complete] = sphered @ weights, values @ weights
+        tests.run(contrast.label, samples, in_group, sphered, complete)
+    scores = tests.added_to(space.score_changes([contrast.label for contrast in contrasts], changes, plain))
+    if missing := int(np.isnan(changes).sum(axis=1).max()):
+        note = f"A gene missing from any sample of a contrast is left out of it: up to {missing:,} genes."
+        return replace(scores, notes=(*scores.notes, note))
+    return scores
+
+
+def _against_mean(study: Study, groups: list[Contrast], space: Space) -> PhysioScores:
+    """Sphering a whole cohort would remove what its samples share, which is the very thing to be named."""
+    changes = np.array([mean_of_present(study.values[:, group.samples]) for group in groups])
+    changes -= mean_of_present(changes.T)
+    scores = space.score_changes([group.label for group in groups], changes, changes)
+    note = "Changes from a mean are not transformed and have no p-value: the scores only rank the tissues."
+    return replace(scores, notes=(*scores.notes, note))

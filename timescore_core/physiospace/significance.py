@@ -1,0 +1,92 @@
+"""Which scores are more than chance: the permutation test of each contrast that is large enough."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from timescore_core.arrays import Floats, Indices, Mask
+from timescore_core.counts.fdr import benjamini_hochberg
+from timescore_core.errors import listing
+from timescore_core.physiospace.labellings import draw_labellings
+from timescore_core.physiospace.options import MapOptions
+from timescore_core.physiospace.permutation import permutation_pvalues
+from timescore_core.physiospace.scores import COLUMNS, PhysioScores
+from timescore_core.physiospace.space import Space
+from timescore_core.study import Study
+
+LINE_COLUMNS = ("pair", "cell_line", "line", "patient", "donor", "subject", "individual")
+
+
+class PermutationTests:
+    """Collects the tests of one cohort's contrasts."""
+
+    def __init__(self, study: Study, space: Space, options: MapOptions) -> None:
+        self._space, self._options = space, options
+        self._column = _line_column(study, options)
+        self._lines = _line_numbers(study, self._column)
+        self._pvalues: dict[str, Floats] = {}
+        self._exhaustive: list[str] = []
+        self._too_small: list[str] = []
+
+    def run(self, label: str, samples: Indices, in_group: Mask, values: Floats, genes: Mask) -> None:
+        """Test one contrast, where `values` holds the transformed `genes` x `samples`."""
+        options = self._options
+        if not options.permutations:
+            return
+        if min(in_group.sum(), (~in_group).sum()) < options.min_samples:
+            self._too_small.append(label)
+            return
+        drawn = draw_labellings(in_group, self._lines[samples], options.permutations, options.seed)
+        if drawn.exhaustive:
+            self._exhaustive.append(f"{label} ({len(drawn.in_group)})")
+        statistic = self._space.statistic if genes.all() else self._space.only(genes).statistic
+        self._pvalues[label] = permutation_pvalues(values, drawn.in_group, options.fraction, statistic)
+
+    def added_to(self, scores: PhysioScores) -> PhysioScores:
+        """The scores with their p-values, adjusted over the signatures of each contrast."""
+        column = {name: i for i, name in enumerate(self._space.signatures)}
+        pvalues, adjusted = np.full((2, scores.table.height), np.nan)
+        for label, found in self._pvalues.items():
+            rows = np.flatnonzero(scores.table["contrast"] == label)
+            pvalues[rows] = found[[column[name] for name in scores.table["signature"].gather(rows)]]
+            adjusted[rows] = benjamini_hochberg(pvalues[rows])
+        padj = pl.Series(adjusted, nan_to_null=True)
+        table = scores.table.with_columns(
+            pvalue=pl.Series(pvalues, nan_to_null=True), padj=padj, significant=padj <= self._options.fdr
+        )
+        return replace(scores, table=table.cast(COLUMNS), notes=(*scores.notes, *self._notes()))
+
+    def _notes(self) -> list[str]:
+        notes = []
+        if self._pvalues:
+            within = f", keeping each '{self._column}' together" if self._column else ""
+            notes.append(
+                f"P-values come from up to {self._options.permutations:,} permutations of the labels{within}."
+            )
+        if self._exhaustive:
+            notes.append(f"With so few labellings, all were used for: {listing(self._exhaustive)}.")
+        if self._too_small:
+            notes.append(
+                f"Scores without a p-value only rank the tissues. A test needs {self._options.min_samples} "
+                f"samples on each side, and these contrasts have fewer: {listing(self._too_small)}."
+            )
+        return notes
+
+
+def _line_column(study: Study, options: MapOptions) -> str | None:
+    """The column named, or else one with a usual name that is not itself what is compared."""
+    if options.group is not None:
+        return study.column(options.group).name
+    compared = study.find_column(options.by) if options.by else None
+    found = (study.find_column(name) for name in LINE_COLUMNS)
+    return next((column for column in found if column and column != compared), None)
+
+
+def _line_numbers(study: Study, column: str | None) -> Indices:
+    """A sample that names no line is a line of its own."""
+    own = np.arange(study.samples.height)
+    if column is None:
+        return own
+    numbers = study.samples[column].rank("dense").fill_null(0).to_numpy().astype(np.intp)
+    return np.where(numbers > 0, numbers + len(own), own)

@@ -1,0 +1,108 @@
+"""A compendium cut to the genes that some data share with it, ready to score their changes."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+import polars as pl
+
+from timescore_core.arrays import Floats, Mask
+from timescore_core.errors import TimescoreError, listing
+from timescore_core.genes.identifiers import symbols
+from timescore_core.physiospace import drivers
+from timescore_core.physiospace.compendium import Compendium
+from timescore_core.physiospace.gene_sets import DOWN, UP, Sets, extreme_present_genes
+from timescore_core.physiospace.options import MIN_GENES, MIN_SET, MapOptions
+from timescore_core.physiospace.rank_sum import RankedSignatures, rank_sums
+from timescore_core.physiospace.scores import COLUMNS, RESCALED_GENES, PhysioScores
+from timescore_core.physiospace.welch import WelchTest
+from timescore_core.threads import blocks
+
+_CONTRASTS_AT_ONCE = 256
+
+
+class Space:
+    def __init__(self, compendium: Compendium, genes: Sequence[str], options: MapOptions) -> None:
+        self._compendium = compendium
+        row = {gene: i for i, gene in enumerate(compendium.genes)}
+        self.genes, self.signatures, self.options = tuple(genes), compendium.signatures, options
+        self.values = compendium.values[[row[gene] for gene in genes]]
+        self._ranked = RankedSignatures.of(self.values)
+
+    def only(self, genes: Mask) -> "Space":
+        return Space(self._compendium, list(compress(self.genes, genes)), self.options)
+
+    def statistic(self, sets: Sets) -> Floats:
+        """Contrasts x signatures. It rises with the score, and is cheaper."""
+        return self._welch.score(sets) if self.options.test == "t" else rank_sums(sets, self._ranked).z
+
+    def score_changes(self, labels: Sequence[str], changes: Floats, shown: Floats) -> PhysioScores:
+        """Score contrasts x genes, where NaN is missing. The drivers report the fold changes in `shown`."""
+        present = ~np.isnan(changes)
+        for label, count in zip(labels, present.sum(axis=1), strict=True):
+            if count < MIN_GENES:
+                raise TimescoreError(
+                    f"Only {count} genes of '{label}' are in the compendium, expressed and not missing, "
+                    f"and at least {MIN_GENES} are needed. Map all genes, or give up and down gene lists."
+                )
+        has_value = (~np.isnan(self.values)).astype(np.float32)
+        used = np.vstack([present[part] @ has_value for part in blocks(len(labels), _CONTRASTS_AT_ONCE)])
+        sets = extreme_present_genes(changes, self.options.fraction)
+        return self.score_sets(labels, sets, shown, used.astype(np.float64))
+
+    def score_sets(
+        self, labels: Sequence[str], sets: Sets, shown: Floats, used: Floats | None
+    ) -> PhysioScores:
+        """Score chosen gene sets. `used` counts the genes that they were chosen from, where that is known."""
+        for label, up, down in zip(labels, (sets == UP).sum(axis=1), (sets == DOWN).sum(axis=1), strict=True):
+            if min(up, down) < MIN_SET:
+                raise TimescoreError(
+                    f"'{label}' has {up} up and {down} down genes to test, and needs {MIN_SET} of each. "
+                    "Check that its two sides differ, or raise --fraction."
+                )
+        sums = rank_sums(sets, self._ranked)
+        score = sums.score
+        if self.options.test == "t":
+            score = np.vstack(
+                [self._welch.score(sets[part]) for part in blocks(len(sets), _CONTRASTS_AT_ONCE)]
+            )
+        testable = (np.minimum(sums.up, sums.down) >= MIN_SET) & (True if used is None else used >= MIN_GENES)
+        if not testable.any(axis=1).all():
+            label = labels[int(np.argmin(testable.any(axis=1)))]
+            raise TimescoreError(f"No signature has values for enough of the genes of '{label}'.")
+        score = np.where(testable, score, np.nan)
+        order = np.argsort(-score, axis=1, kind="stable")
+        contrast, place = np.nonzero(np.take_along_axis(testable, order, axis=1))
+        at = contrast, order[contrast, place]
+        table = pl.DataFrame(
+            {
+                "contrast": pl.Series(labels).gather(at[0]),
+                "signature": pl.Series(self.signatures).gather(at[1]),
+                "score": score[at],
+                "effect": sums.effect[at],
+                "rescaled_score": None if used is None else score[at] * RESCALED_GENES / used[at],
+                "genes_used": (sums.up + sums.down if used is None else used)[at],
+            }
+        )
+        table = table.select(
+            (pl.col(name) if name in table else pl.lit(None)).cast(kind).alias(name)
+            for name, kind in COLUMNS.items()
+        )
+        skipped = listing(np.array(self.signatures)[~testable.all(axis=0)])
+        notes = (f"These signatures share too few genes with a contrast to be scored for it: {skipped}.",)
+        return PhysioScores(table, self._drivers(labels, sets, shown, score), notes if skipped else ())
+
+    @cached_property
+    def _welch(self) -> WelchTest:
+        return WelchTest(self.values)
+
+    def _drivers(self, labels: Sequence[str], sets: Sets, changes: Floats, score: Floats) -> pl.DataFrame:
+        found = drivers.find_drivers(sets, changes, score, self.values, self.options.drivers)
+        named = found.with_columns(
+            contrast=pl.Series(labels).gather(found["contrast"]),
+            signature=pl.Series(self.signatures).gather(found["signature"]),
+            gene_id=pl.Series(self.genes).gather(found["gene"]),
+            symbol=pl.Series(symbols(self.genes), dtype=pl.String).gather(found["gene"]),
+        )
+        return named.select(drivers.SCHEMA.names()).cast(drivers.SCHEMA)
