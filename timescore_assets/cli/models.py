@@ -1,11 +1,17 @@
 """A reference or compendium, given as a folder or by its registered name."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
 
 if TYPE_CHECKING:
     from timescore_core.physiospace.compendium import Compendium
     from timescore_core.timing.reference import Reference
+
+ReferenceName = Annotated[
+    str, typer.Option(help="A reference folder or registered name.", metavar="DIR|NAME")
+]
 
 
 def open_reference(text: str, project: Path) -> "Reference":

@@ -7,7 +7,7 @@ from scipy.special import gammainc, polygamma
 
 from timescore_core.arrays import Floats
 from timescore_core.counts.cox_reid import maximise_dispersions, moment_dispersions
-from timescore_core.counts.design import Design
+from timescore_core.counts.design import Design, additive_design
 from timescore_core.counts.glm import fit_glm
 from timescore_core.counts.trend import Trend, fit_trend, informative
 
@@ -46,6 +46,16 @@ def estimate_dispersions(
     shrunk = maximise_dispersions(counts, size_factors, design, coefficients, start, (trend, prior.variance))
     outlying = np.log(gene_wise / trend) > prior.outlier_distance
     return Dispersions(means, gene_wise, np.where(outlying, gene_wise, shrunk), prior, coefficients)
+
+
+def blind_trend(counts: Floats, size_factors: Floats) -> Trend:
+    """The trend that the VST uses: of 1,000 genes spread evenly by mean, with all samples as replicates."""
+    means = base_means(counts, size_factors)
+    usable = np.flatnonzero(means > (5 if np.count_nonzero(means > 5) >= 100 else 0))
+    ranked = usable[np.argsort(means[usable], kind="stable")]
+    genes = ranked[np.rint(np.linspace(1, len(ranked), min(len(ranked), 1000))).astype(np.intp) - 1]
+    design = additive_design({}, len(size_factors))
+    return fit_trend(means[genes], gene_dispersions(counts[genes], size_factors, design)[0])
 
 
 def base_means(counts: Floats, size_factors: Floats) -> Floats:

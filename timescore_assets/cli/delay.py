@@ -1,0 +1,52 @@
+"""`timescore delay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from timescore_assets.cli.models import ReferenceName, open_compendium, open_reference
+from timescore_assets.cli.options import (
+    Dataset,
+    OutFile,
+    Project,
+    dataset_settings,
+    show_notes,
+    show_table,
+    takes,
+)
+from timescore_assets.settings import Settings, make_options
+from timescore_assets.sources import SourceOptions, load_study
+from timescore_core.readers.options import ReadOptions
+from timescore_core.timing.options import DelayOptions
+
+
+@takes(DelayOptions, ReadOptions, SourceOptions)
+def delay(
+    dataset: Dataset,
+    reference: ReferenceName,
+    given: Settings,
+    compendium: Annotated[
+        str | None, typer.Option(help="Name the tissue that the differences point to.", metavar="DIR|NAME")
+    ] = None,
+    genes: Annotated[Path | None, typer.Option(help="Write each gene's test here.", metavar="FILE")] = None,
+    out: OutFile = None,
+    project: Project = Path(),
+) -> None:
+    """Give each condition's lag behind the baseline, and the genes that differ beyond it."""
+    from timescore_core.timing.delay import estimate_delay
+
+    settings = dataset_settings(dataset, given)
+    options, model = make_options(DelayOptions, settings), open_reference(reference, project)
+    tissues = open_compendium(compendium, project) if compendium else None
+    found = estimate_delay(load_study(dataset, settings), model, options)
+    table = found.table
+    if tissues and found.genes.height:
+        from timescore_core.physiospace.mapping import map_fold_changes
+        from timescore_core.physiospace.options import MapOptions
+
+        table = found.with_tissues(map_fold_changes(found.fold_changes, tissues, MapOptions()).table)
+    if genes:
+        show_table(found.genes, genes)
+    show_table(table, out)
+    show_notes(found.notes)

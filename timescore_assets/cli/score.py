@@ -1,0 +1,36 @@
+"""`timescore score`."""
+
+from pathlib import Path
+
+from timescore_assets.cli.models import ReferenceName, open_reference
+from timescore_assets.cli.options import (
+    Dataset,
+    OutFile,
+    Project,
+    dataset_settings,
+    show_notes,
+    show_table,
+    takes,
+)
+from timescore_assets.settings import Settings, make_options
+from timescore_assets.sources import SourceOptions, load_chunks
+from timescore_core.readers.options import ReadOptions
+from timescore_core.timing.options import ScoreOptions
+
+
+@takes(ScoreOptions, ReadOptions, SourceOptions)
+def score(
+    dataset: Dataset,
+    reference: ReferenceName,
+    given: Settings,
+    out: OutFile = None,
+    project: Project = Path(),
+) -> None:
+    """Date each sample on a reference."""
+    from timescore_core.timing.scoring import score_chunks
+
+    settings = dataset_settings(dataset, given)
+    options = make_options(ScoreOptions, settings)
+    scores = score_chunks(load_chunks(dataset, settings), open_reference(reference, project), options)
+    show_table(scores.table, out)
+    show_notes(scores.notes)

@@ -1,0 +1,100 @@
+"""Simulated counts with a known truth, for the demo, the tests and the benchmarks.
+
+Studies with the same number of genes share one made-up genome. Each cell type has markers of its own. In a
+time course the pluripotency markers fall, a germ layer's markers pulse and a tissue's rise, each at its time.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import polars as pl
+
+from timescore_core.arrays import Floats
+from timescore_core.errors import TimescoreError, suggestion
+from timescore_core.study import Study
+
+GERM_LAYERS = {"heart": "mesoderm", "liver": "endoderm", "brain": "ectoderm", "kidney": "mesoderm"}
+CELL_TYPES = ("pluripotent", "mesoderm", "endoderm", "ectoderm", *GERM_LAYERS)
+DAYS = (0, 2, 4, 6, 8, 10, 12)
+
+_MARKER_SHARE = 0.07  # of all genes, for each cell type
+_LINE_SD = 0.3  # log2
+_PACE_SD = 0.15  # days
+_DISPERSION = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class _Genome:
+    levels: Floats  # log2 counts where the gene is no marker, or is off
+    marks: Floats  # place in CELL_TYPES, or beyond it
+    heights: Floats  # log2 rise of a marker
+    phases: Floats  # 0 to 1: how late it switches
+
+    def tissue(self, name: str) -> Floats:
+        return np.asarray(self.levels + self.heights * (self.marks == CELL_TYPES.index(name)))
+
+    def course(self, lineage: str, day: float) -> Floats:
+        if lineage not in GERM_LAYERS:
+            raise TimescoreError(f"There is no lineage '{lineage}'. {suggestion(lineage, GERM_LAYERS)}")
+        activities = {
+            "pluripotent": 1 / (1 + np.exp(day - 1 - 5 * self.phases)),
+            GERM_LAYERS[lineage]: np.exp(-(((day - 2 - 4 * self.phases) / 2) ** 2)),
+            lineage: 1 / (1 + np.exp(3 + 8 * self.phases - day)),
+        }
+        on = sum(activity * (self.marks == CELL_TYPES.index(name)) for name, activity in activities.items())
+        return np.asarray(self.levels + self.heights * on)
+
+
+def _genome(genes: int) -> _Genome:
+    random = np.random.default_rng(genes)
+    marks = np.floor(random.random(genes) / _MARKER_SHARE)
+    levels = np.where(marks < len(CELL_TYPES), random.normal(3.5, 1, genes), random.normal(7, 2, genes))
+    return _Genome(levels, marks, random.uniform(3, 8, genes), random.random(genes))
+
+
+def simulate_course(
+    lineage: str = "heart", genes: int = 2000, lines: int = 6, times: Sequence[float] = DAYS, seed: int = 0
+) -> Study:
+    """Every line on every day, with columns `cell_line` and `day`."""
+    study = simulate_cohort(lineage, genes, lines, times, seed, lags={"L": 0})
+    return Study(study.genes, study.values, study.samples.drop("condition"), "counts", study.notes)
+
+
+def simulate_cohort(
+    lineage: str = "heart",
+    genes: int = 2000,
+    lines: int = 3,
+    times: Sequence[float] = (4, 6, 8),
+    seed: int = 1,
+    lags: Mapping[str, float] | None = None,
+) -> Study:
+    """`lines` lines of its own for each `condition`, which runs behind the recorded `day` by its lag."""
+    genome, random = _genome(genes), np.random.default_rng(seed)
+    rows, columns = [], []
+    for (condition, lag), number in product((lags or {"control": 0, "delayed": 2}).items(), range(lines)):
+        line, effects = f"{condition}{number + 1}", random.normal(0, _LINE_SD, genes)
+        for day in times:
+            rows.append((f"{line}_day{day:g}", line, f"{day:g}", condition))
+            pace = random.normal(0, _PACE_SD)
+            columns.append(_counts(genome.course(lineage, day - lag + pace) + effects, random))
+    return _study(columns, pl.DataFrame(rows, ["sample_id", "cell_line", "day", "condition"], orient="row"))
+
+
+def simulate_atlas(genes: int = 2000, replicates: int = 3, seed: int = 2) -> Study:
+    """Every cell type, with column `tissue`."""
+    genome, random = _genome(genes), np.random.default_rng(seed)
+    rows = [(f"{name}_{number + 1}", name) for name, number in product(CELL_TYPES, range(replicates))]
+    columns = [_counts(genome.tissue(name) + random.normal(0, _LINE_SD, genes), random) for _, name in rows]
+    return _study(columns, pl.DataFrame(rows, ["sample_id", "tissue"], orient="row"))
+
+
+def _counts(log_means: Floats, random: np.random.Generator) -> Floats:
+    means = np.exp2(log_means + random.normal(0, 0.3))
+    return np.asarray(random.poisson(random.gamma(1 / _DISPERSION, _DISPERSION * means)), dtype=np.float64)
+
+
+def _study(columns: list[Floats], samples: pl.DataFrame) -> Study:
+    genes = tuple(f"SIM{number + 1:05d}" for number in range(len(columns[0])))
+    return Study(genes, np.column_stack(columns), samples, "counts", ("These data are simulated.",))

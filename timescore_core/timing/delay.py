@@ -1,0 +1,131 @@
+"""Delayed or different? Each condition's lag, and the genes that differ beyond it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from timescore_core.errors import TimescoreError, listing
+from timescore_core.genes.identifiers import symbols
+from timescore_core.study import Study
+from timescore_core.timing.course import LINE_COLUMNS
+from timescore_core.timing.differences import by_counts, by_residuals
+from timescore_core.timing.lag import estimate_lag
+from timescore_core.timing.options import DelayOptions
+from timescore_core.timing.reference import Normalized, Reference
+from timescore_core.timing.scoring import score
+
+FDR = 0.05
+MIN_MEAN = 10  # counts; in other units, a gene need only vary
+MAX_CONDITIONS = 200
+
+_COLUMNS = {"contrast": pl.String} | dict.fromkeys(("lag", "lower", "upper"), pl.Float64)
+_COLUMNS |= dict.fromkeys(("groups", "genes_different", "genes_tested"), pl.Int64)
+_COLUMNS |= dict.fromkeys(("time_unit", "replicates", "reason"), pl.String)
+_GENE_COLUMNS = dict.fromkeys(("contrast", "gene_id", "symbol"), pl.String)
+_GENE_COLUMNS |= dict.fromkeys(("log2_fold_change", "pvalue", "padj"), pl.Float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Delay:
+    table: pl.DataFrame  # one row a condition
+    genes: pl.DataFrame  # one row a condition and tested gene
+    notes: tuple[str, ...]
+
+    @property
+    def fold_changes(self) -> pl.DataFrame:
+        """What differs beyond the lag, for PhysioSpace: `gene_id`, and a column for each tested condition."""
+        return self.genes.pivot("contrast", index="gene_id", values="log2_fold_change")
+
+    def with_tissues(self, physioscores: pl.DataFrame) -> pl.DataFrame:
+        """The table with each condition's top signature, given the PhysioScores of `fold_changes`.
+
+        Where no gene differs there is only noise to map, so no tissue is named.
+        """
+        top = physioscores.sort("score", descending=True, nulls_last=True).unique("contrast", keep="first")
+        top = top.select("contrast", points_to="signature", tissue_score="score")
+        named = self.table.join(top, "contrast", "left", maintain_order="left")
+        is_named = (pl.col("genes_different") > 0) & (pl.col("tissue_score") > 0)
+        return named.with_columns(pl.when(is_named).then(pl.col("points_to", "tissue_score")))
+
+
+def estimate_delay(study: Study, reference: Reference, options: DelayOptions) -> Delay:
+    if not options.by or options.baseline is None:
+        raise TimescoreError("A delay needs --by (the column of conditions) and --baseline (the control).")
+    study = study.only(options.only)
+    conditions, baseline = study.column(options.by), study.label(options.by, options.baseline)
+    contrasts = sorted(set(conditions.drop_nulls()) - {baseline})
+    if not 1 <= len(contrasts) <= MAX_CONDITIONS:
+        raise TimescoreError(
+            f"Column '{conditions.name}' has {len(contrasts):,} conditions besides '{baseline}', "
+            f"and from 1 to {MAX_CONDITIONS} can be compared."
+        )
+    group = options.group or study.find_column(*LINE_COLUMNS)
+    lines = study.column(group) if group else pl.Series([""] * len(conditions))
+    if unnamed := study.samples["sample_id"].filter(lines.is_null() & conditions.is_not_null()).to_list():
+        raise TimescoreError(f"Column '{group}' is empty for {listing(unnamed)}. Fill it in.")
+    scores, normalized = score(study, reference, options), reference.normalize(study)
+    samples = scores.table.with_columns(condition=conditions, line=lines).with_row_index("column")
+
+    rows, genes, notes = [], [pl.DataFrame(schema=_GENE_COLUMNS)], list(scores.notes)
+    for contrast in contrasts:
+        both = samples.filter(pl.col("condition").is_in([baseline, contrast])).sort("sample_id")
+        both, replicates = _with_units(both.with_columns(treated=pl.col("condition") == contrast))
+        lag = estimate_lag(both, paired=replicates == "paired lines")
+        tested = _test_genes(both, replicates, normalized, reference)
+        row = vars(lag) | {"contrast": contrast, "time_unit": reference.time_unit, "replicates": replicates}
+        if tested is None:
+            notes.append(f"{contrast}: too few replicates to test genes.")
+        else:
+            row |= {"genes_different": (tested["padj"] < FDR).sum(), "genes_tested": tested.height}
+            genes.append(tested.with_columns(contrast=pl.lit(contrast)).select(*_GENE_COLUMNS))
+        if lag.reason:
+            notes.append(f"{contrast}: {'no interval' if lag.groups else 'lag not estimable'}; {lag.reason}.")
+        if replicates == "samples":
+            notes.append(
+                f"{contrast}: samples, not lines, are the replicates, so this may not hold for others."
+            )
+        rows.append(row)
+    if group:
+        notes.append(f"Lines are taken from column '{group}'.")
+    table = pl.DataFrame(rows, schema=_COLUMNS).with_columns(pl.col(pl.Float64).round(6))
+    return Delay(table, pl.concat(genes), tuple(notes))
+
+
+def _with_units(samples: pl.DataFrame) -> tuple[pl.DataFrame, str]:
+    """Lines are the replicates: paired if two or more have both conditions. A lone line's samples are."""
+    crossed = samples.filter(pl.col("treated").n_unique().over("line") == 2)
+    if crossed["line"].n_unique() > 1:
+        return crossed.with_columns(unit="line"), "paired lines"
+    if samples["line"].n_unique() == 1:
+        return samples.with_columns(unit="sample_id"), "samples"
+    return samples.with_columns(unit="line"), "lines"
+
+
+def _test_genes(
+    samples: pl.DataFrame, replicates: str, normalized: Normalized, reference: Reference
+) -> pl.DataFrame | None:
+    """Samples at an end or off the trajectory count too, at their nearest time: they may be what differs."""
+    samples = samples.filter(pl.col("status") != "low_quality")
+    paired = replicates == "paired lines"
+    if paired:
+        samples = samples.filter(pl.col("treated").n_unique().over("line") == 2)
+    if samples["treated"].n_unique() < 2:
+        return None
+    study = normalized.study.take_samples(samples["column"].to_numpy())
+    tested = np.ptp(study.values, axis=1) > 0
+    if study.units == "counts":
+        tested &= study.values.mean(axis=1) >= MIN_MEAN
+    if not tested.any():
+        return None
+    if study.units == "counts" and replicates != "lines":
+        tests = by_counts(study.values[tested], samples, reference.times)
+    else:
+        expected = reference.expected(samples["nearest_time"].to_numpy())[normalized.genes]
+        residuals = normalized.values[:, samples["column"].to_numpy()] - expected
+        tests = by_residuals(residuals[tested], samples, paired)
+    if tests is None:
+        return None
+    ids = study.take_genes(tested).genes
+    columns = dict(zip(list(_GENE_COLUMNS)[1:], (list(ids), symbols(ids), *tests), strict=True))
+    return pl.DataFrame(columns, schema_overrides={"symbol": pl.String}).fill_nan(None)

@@ -1,0 +1,84 @@
+"""From a time course and its chosen genes to a reference."""
+
+import numpy as np
+import polars as pl
+
+from timescore_core.arrays import Floats, Indices
+from timescore_core.counts.trend import LocalTrend
+from timescore_core.threads import blocks
+from timescore_core.timing.clock import MIN_CALIBRATION
+from timescore_core.timing.course import TimeCourse
+from timescore_core.timing.holding_out import calibration_split, can_calibrate, validation_split
+from timescore_core.timing.options import FitOptions
+from timescore_core.timing.reference import Reference
+from timescore_core.timing.trajectory import Trajectory
+
+MAX_RESIDUALS = 400  # samples kept for whitening and calibration, whose cost grows with their square
+
+
+def fit_trajectory(course: TimeCourse, genes: pl.DataFrame, options: FitOptions) -> Reference:
+    """`genes` is the course's table from `select_temporal_genes`."""
+    temporal = np.flatnonzero(genes["selected"].to_numpy())
+    split = calibration_split(course, MIN_CALIBRATION)
+    folds = split.folds if split else np.full(len(course.timepoints), -1)
+    validated = options.validate and validation_split(course) is not None
+    return Reference(
+        genes=course.study.genes,
+        scale=course.scale,
+        means=course.means,
+        temporal=temporal,
+        trajectory=_trajectory(course, temporal, folds),
+        time_unit=course.time_unit,
+        method=options.method,
+        variance=options.variance,
+        group=course.group,
+        calibrated_on=split.unit if split and can_calibrate(course, split, MIN_CALIBRATION) else None,
+        validated=validated,
+        notes=(*course.study.notes, *_notes(course, genes, options, validated)),
+    )
+
+
+def _trajectory(course: TimeCourse, temporal: Indices, folds: Indices) -> Trajectory:
+    samples, means = len(course.timepoints), course.means[temporal]
+
+    def residuals(which: Indices | slice) -> Floats:
+        return np.asarray(course.normalized[:, which][temporal] - means[:, course.timepoints[which]])
+
+    squares = np.sum([(residuals(part) ** 2).sum(axis=1) for part in blocks(samples, 256)], axis=0)
+    kept = np.sort(np.random.default_rng(0).permutation(samples)[:MAX_RESIDUALS])
+    return Trajectory(
+        times=course.times,
+        replicates=np.bincount(course.timepoints),
+        means=means,
+        variances=squares / max(samples - len(course.times), 1),
+        residuals=residuals(kept).astype(np.float32),
+        timepoints=course.timepoints[kept],
+        folds=folds[kept],
+    )
+
+
+def _notes(course: TimeCourse, genes: pl.DataFrame, options: FitOptions, validated: bool) -> list[str]:
+    expressed, significant, selected = genes.select("expressed", "significant", "selected").sum().row(0)
+    notes = [
+        f"{len(course.timepoints):,} samples at {len(course.times)} timepoints, from {course.times[0]:g} to "
+        f"{course.times[-1]:g} {course.time_unit}. Of {genes.height:,} genes, {expressed:,} are expressed, "
+        f"{significant:,} of those change with time, and {selected:,} change by enough."
+    ]
+    if course.scale.kind in ("counts", "linear") and np.any(
+        course.study.values.min(axis=1)[np.isfinite(course.scale.levels)] == 0
+    ):
+        notes.append("Nearly every gene has a zero in some sample, so size factors use positive counts only.")
+    if isinstance(course.scale.trend, LocalTrend):
+        notes.append("The parametric dispersion trend did not fit, so the VST uses a local regression.")
+    if empty := int(np.count_nonzero(~course.study.values.any(axis=1))):
+        notes.append(f"{empty:,} genes are zero in every sample.")
+    if unconverged := (~genes["converged"]).sum():
+        notes.append(
+            f"The count model did not converge for {unconverged:,} genes, which keep their last fit."
+        )
+    if not validated:
+        why = (
+            "too few lines or replicates remain when one is held out" if options.validate else "--no-validate"
+        )
+        notes.append(f"This reference is unvalidated ({why}).")
+    return notes

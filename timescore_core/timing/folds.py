@@ -1,0 +1,73 @@
+"""A reference refitted without each line: normalisation, genes, trajectory and calibration."""
+
+import json
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from timescore_core.arrays import Mask
+from timescore_core.errors import TimescoreError
+from timescore_core.timing.course import TimeCourse
+from timescore_core.timing.fitting import fit_trajectory
+from timescore_core.timing.holding_out import validation_split
+from timescore_core.timing.options import FitOptions
+from timescore_core.timing.reference import Reference
+from timescore_core.timing.selection import filter_genes
+
+Progress = Callable[[int, int], None]  # folds done, and folds in all
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    name: str
+    held_out: tuple[str, ...]  # sample ids
+    reference: Reference
+
+
+def fit_folds(
+    course: TimeCourse,
+    options: FitOptions,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> list[Fold]:
+    """No folds when validation is off, or when there are too few lines and replicates for it."""
+    split = validation_split(course) if options.validate else None
+    if split is None:
+        return []
+    # `replace` drops what the course has cached, which no fold may use and no worker should be sent.
+    fit = partial(_fit_fold, replace(course), replace(options, validate=False))
+    masks = [split.folds == fold for fold in range(len(split.names))]
+    folds = []
+    for fold in (executor.map if executor else map)(fit, split.names, masks):
+        folds.append(fold)
+        if progress:
+            progress(len(folds), len(masks))
+    return folds
+
+
+def _fit_fold(course: TimeCourse, options: FitOptions, name: str, held_out: Mask) -> Fold:
+    training = course.take_samples(~held_out)
+    try:
+        reference = fit_trajectory(training, filter_genes(training, options), options)
+    except TimescoreError as error:
+        raise TimescoreError(f"With {name} held out for validation: {error}") from error
+    return Fold(name, tuple(course.study.samples["sample_id"].filter(held_out)), reference)
+
+
+def save_folds(folds: Sequence[Fold], folder: Path) -> None:
+    """Numbered reference folders, and `folds.json` to say what each left out."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, fold in enumerate(folds):
+        fold.reference.save(folder / str(number))
+    listed = [{"name": fold.name, "held_out": fold.held_out} for fold in folds]
+    (folder / "folds.json").write_text(json.dumps({"format_version": 1, "folds": listed}), encoding="utf-8")
+
+
+def load_folds(folder: Path) -> list[Fold]:
+    listed = json.loads((folder / "folds.json").read_bytes())["folds"]
+    return [
+        Fold(fold["name"], tuple(fold["held_out"]), Reference.load(folder / str(number)))
+        for number, fold in enumerate(listed)
+    ]

@@ -1,0 +1,75 @@
+"""Which samples are held out together: lines where there are some, and otherwise replicates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from timescore_core.arrays import Indices
+from timescore_core.errors import TimescoreError, listing
+from timescore_core.timing.course import TimeCourse
+
+MAX_FOLDS = 20  # with more lines or replicates than this, they share out GROUPED_FOLDS
+GROUPED_FOLDS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    unit: str  # "lines" or "replicates"
+    names: tuple[str, ...]
+    folds: Indices  # each sample's place in `names`; -1 is never held out
+
+
+def calibration_split(course: TimeCourse, least: int) -> Split | None:
+    """A split with `least` held-out samples whose timepoints survive their fold, or failing that the best."""
+    splits = {split: _predictable(course, split) for split in _candidates(course)}
+    return next((s for s, count in splits.items() if count >= least), next(iter(splits), None))
+
+
+def can_calibrate(course: TimeCourse, split: Split, least: int) -> bool:
+    return _predictable(course, split) >= least
+
+
+def validation_split(course: TimeCourse) -> Split | None:
+    """A split whose every fold leaves replicates to select genes with. Confounded folds are refused."""
+    course.designs()
+    for split in _candidates(course):
+        if all(_can_refit(course, split, fold) for fold in range(len(split.names))):
+            return split
+    return None
+
+
+def _candidates(course: TimeCourse) -> Iterator[Split]:
+    if course.group:
+        lines, codes = np.unique(course.covariates[course.group], return_inverse=True)
+        if len(lines) > MAX_FOLDS:
+            names = [listing(lines[fold::GROUPED_FOLDS], 3) for fold in range(GROUPED_FOLDS)]
+            yield Split("lines", tuple(names), codes % GROUPED_FOLDS)
+        elif len(lines) > 1:
+            yield Split("lines", tuple(map(str, lines)), codes)
+    folds = np.full(len(course.timepoints), -1)
+    for timepoint in np.flatnonzero(np.bincount(course.timepoints) > 1):
+        samples = np.flatnonzero(course.timepoints == timepoint)
+        folds[samples] = np.arange(len(samples))
+    if folds.max() >= MAX_FOLDS:
+        folds[folds >= 0] %= GROUPED_FOLDS
+    if folds.max() > 0:
+        yield Split("replicates", tuple(f"replicate {fold + 1}" for fold in range(folds.max() + 1)), folds)
+
+
+def _predictable(course: TimeCourse, split: Split) -> int:
+    return sum(
+        int(np.isin(course.timepoints[split.folds == fold], course.timepoints[split.folds != fold]).sum())
+        for fold in range(len(split.names))
+    )
+
+
+def _can_refit(course: TimeCourse, split: Split, fold: int) -> bool:
+    training = split.folds != fold
+    timepoints = len(np.unique(course.timepoints[training]))
+    if not 2 <= timepoints < training.sum():
+        return False
+    try:
+        return course.designs(training)[0].residual_df > 0
+    except TimescoreError as error:
+        raise TimescoreError(f"With {split.names[fold]} held out for validation: {error}") from error

@@ -1,0 +1,103 @@
+"""A frozen timing model, and its folder of plain arrays and JSON."""
+
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from timescore_core.arrays import Floats, Indices
+from timescore_core.counts.trend import LocalTrend, ParametricTrend
+from timescore_core.errors import TimescoreError
+from timescore_core.genes.identifiers import match_genes
+from timescore_core.options import TimeUnit
+from timescore_core.storage import load_model, save_model
+from timescore_core.study import Study
+from timescore_core.timing.options import Method
+from timescore_core.timing.scale import Scale
+from timescore_core.timing.trajectory import Trajectory, components_needed, principal_components
+
+FORMAT_VERSION = 1
+_SETTINGS = ("time_unit", "method", "variance", "group", "calibrated_on", "validated")
+
+
+@dataclass(frozen=True, eq=False)
+class Normalized:
+    """A study on a reference's scale."""
+
+    study: Study  # cut to the shared genes, under the reference's ids, in its own units
+    genes: Indices  # which of the reference's genes those are
+    values: Floats  # shared genes x samples
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    genes: tuple[str, ...]  # all that were measured
+    scale: Scale
+    means: Floats  # genes x timepoints
+    temporal: Indices  # the genes of the trajectory
+    trajectory: Trajectory
+    time_unit: TimeUnit
+    method: Method
+    variance: float  # that the polyline's components keep
+    group: str | None  # the column that named the lines
+    calibrated_on: str | None  # "lines" or "replicates"; None when there are no intervals
+    validated: bool
+    notes: tuple[str, ...] = ()
+
+    @property
+    def times(self) -> Floats:
+        return self.trajectory.times
+
+    @property
+    def components(self) -> int:
+        """How many principal components the polyline keeps."""
+        return components_needed(principal_components(self.trajectory.means).explained, self.variance)
+
+    def normalize(self, study: Study) -> Normalized:
+        if self.scale.kind == "supplied" and study.units != "log":
+            raise TimescoreError(
+                f"This reference was fitted on a normalised matrix, so it cannot score {study.units} values "
+                "such as raw counts. Give a matrix on the same scale, or fit without --normalized."
+            )
+        shared = match_genes(study, self.genes)
+        position = {gene: index for index, gene in enumerate(self.genes)}
+        genes = np.array([position[gene] for gene in shared.genes], dtype=np.intp)
+        return Normalized(shared, genes, self.scale.normalize(shared.values, shared.units, genes))
+
+    def expected(self, times: Floats) -> Floats:
+        """Genes x times: the normalised values that the reference has at those times."""
+        weights = [np.interp(times, self.times, vertex) for vertex in np.eye(len(self.times))]
+        return self.means @ np.array(weights)
+
+    def save(self, folder: Path | str) -> None:
+        trend = self.scale.trend
+        scale = {"kind": self.scale.kind, "pseudo_count": self.scale.pseudo_count}
+        described = {name: getattr(self, name) for name in _SETTINGS} | {
+            "scale": scale | {"trend": trend and asdict(trend)},
+            "notes": self.notes,
+            "genes": self.genes,
+        }
+        arrays = {field.name: getattr(self.trajectory, field.name) for field in fields(Trajectory)}
+        arrays |= {"means": self.means, "temporal": self.temporal, "levels": self.scale.levels}
+        save_model(Path(folder), "reference", FORMAT_VERSION, described, arrays)
+
+    @classmethod
+    def load(cls, folder: Path | str) -> Self:
+        described, arrays = load_model(Path(folder), "reference", FORMAT_VERSION)
+        scale = described["scale"]
+        if trend := scale["trend"]:
+            local = "log_means" in trend
+            trend = (
+                LocalTrend(**{k: tuple(v) for k, v in trend.items()}) if local else ParametricTrend(**trend)
+            )
+        means, temporal, levels = (arrays.pop(name) for name in ("means", "temporal", "levels"))
+        return cls(
+            genes=tuple(described["genes"]),
+            scale=Scale(scale["kind"], levels, trend, scale["pseudo_count"]),
+            means=means,
+            temporal=temporal,
+            trajectory=Trajectory(means=means[temporal], **arrays),
+            notes=tuple(described["notes"]),
+            **{name: described[name] for name in _SETTINGS},
+        )

@@ -1,0 +1,74 @@
+"""A reference's frozen normalisation. Each sample is put on it alone, so no batch can change its values."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from timescore_core.arrays import Floats, Indices
+from timescore_core.counts.trend import Trend
+from timescore_core.counts.vst import stabilise
+from timescore_core.study import Units
+
+ScaleKind: TypeAlias = Units | Literal["supplied"]
+
+_LOG2_OF_BASES = np.log2([2, np.e, 10])
+_MAX_ZEROS = 0.1  # among the genes that a size factor is the median of
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    kind: ScaleKind  # the reference's own units
+    levels: Floats  # each gene's mean log value; NaN for genes that take no part in scaling
+    trend: Trend | None = None  # of the VST, for counts
+    pseudo_count: float = 0.0  # for linear units
+
+    def normalize(self, values: Floats, units: Units, genes: Indices | None = None) -> Floats:
+        """Genes x samples on this scale. `genes` says which of the reference's genes the rows are."""
+        if self.kind == "supplied":
+            return values
+        levels = self.levels if genes is None else self.levels[genes]
+        anchors = np.argsort(-levels, kind="stable")[: np.count_nonzero(np.isfinite(levels))]
+        convert = self._as_logs if self.kind == "log" else self._as_amounts
+        normalized = np.array(values.T, dtype=np.float64, order="C")
+        for sample in normalized:
+            measured = anchors[np.isfinite(sample[anchors])]
+            usable = len(measured) > 2 and np.ptp(sample[measured]) > 0
+            sample[:] = convert(sample, units, measured, levels[measured]) if usable else np.nan
+        return normalized.T
+
+    def _as_amounts(self, sample: Floats, units: Units, anchors: Indices, levels: Floats) -> Floats:
+        if units == "log":
+            sample = np.exp2(sample * _nearest(_LOG2_OF_BASES, 1 / _slope(sample[anchors], levels)))
+            sample = sample - np.nanmin(sample)  # the pseudo-count, or an array's background
+        scaled = sample / _size_factor(sample[anchors], levels)
+        return stabilise(scaled, self.trend) if self.trend else np.log2(scaled + self.pseudo_count)
+
+    def _as_logs(self, sample: Floats, units: Units, anchors: Indices, levels: Floats) -> Floats:
+        if units != "log":
+            sample = np.log2(sample + np.nanmean(sample) / 50)  # about one per million, in a whole genome
+        changes_of_base = np.divide.outer(_LOG2_OF_BASES, _LOG2_OF_BASES).ravel()
+        sample = sample * _nearest(changes_of_base, 1 / _slope(sample[anchors], levels))
+        return np.asarray(sample - np.median(sample[anchors] - levels))
+
+
+def _size_factor(amounts: Floats, levels: Floats) -> float:
+    """The median ratio to the reference's geometric means, which arrive highest first.
+
+    Leaving out zeros would inflate the median of a shallow library, so only its best-read genes are used.
+    """
+    used = len(amounts)
+    while used > 100 and np.count_nonzero(amounts[:used]) < (1 - _MAX_ZEROS) * used:
+        used //= 2
+    read = np.flatnonzero(amounts[:used] > 0)
+    return float(np.exp2(np.median(np.log2(amounts[read]) - levels[read]))) if len(read) else np.nan
+
+
+def _slope(logs: Floats, levels: Floats) -> float:
+    """Midway between the regression slope, which noise flattens, and the ratio of SDs, which it steepens."""
+    correlation = max(float(np.corrcoef(logs, levels)[0, 1]), 0.25)
+    return float(logs.std() / levels.std() * np.sqrt(correlation))
+
+
+def _nearest(factors: Floats, estimate: float) -> float:
+    return float(factors[np.argmin(np.abs(np.log(factors / estimate)))])

@@ -1,0 +1,163 @@
+"""Each sample's time, interval and status. No result depends on the other samples."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from timescore_core.arrays import Floats, Mask
+from timescore_core.errors import TimescoreError, listing
+from timescore_core.study import Study
+from timescore_core.threads import blocks
+from timescore_core.times import read_times
+from timescore_core.timing import screening
+from timescore_core.timing.clock import Readings, fit_clock
+from timescore_core.timing.options import ScoreOptions
+from timescore_core.timing.reference import Normalized, Reference
+from timescore_core.timing.swaps import possible_swaps
+
+SCORE_COLUMNS: dict[str, Any] = {
+    "sample_id": pl.String,
+    **dict.fromkeys(("observed_time", "predicted_time", "differentiation_score"), pl.Float64),
+    **dict.fromkeys(("squared_distance", "nearest_time", "lower", "upper"), pl.Float64),
+    "status": pl.String,
+    "genes_used": pl.Int64,
+    **dict.fromkeys(("correlation", "misfit"), pl.Float64),
+    **dict.fromkeys(("time_unit", "calibrated_on", "reason"), pl.String),
+}
+_CHUNKS_IN_FLIGHT = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    table: pl.DataFrame
+    notes: tuple[str, ...]
+
+
+def score(study: Study, reference: Reference, options: ScoreOptions | None = None) -> Scores:
+    return score_chunks([study], reference, options)
+
+
+def score_chunks(
+    chunks: Iterable[Study],
+    reference: Reference,
+    options: ScoreOptions | None = None,
+    executor: Executor | None = None,
+) -> Scores:
+    """Score a cohort that arrives some samples at a time."""
+    options = options or ScoreOptions()
+    parts = list(_scored_chunks(chunks, reference, options, executor))
+    table = pl.concat(part.table for part in parts)
+    if reference.scale.kind == "supplied" and table["reason"].str.contains("scale").fill_null(False).all():
+        raise TimescoreError(f"Sample '{table['sample_id'][0]}', like all others: {table['reason'][0]}.")
+    notes = dict.fromkeys(note for part in parts for note in part.notes)
+    return Scores(table, (*notes, *_notes(table, reference)))
+
+
+def _scored_chunks(
+    chunks: Iterable[Study], reference: Reference, options: ScoreOptions, executor: Executor | None
+) -> Iterator[Scores]:
+    # Executor.map would read every chunk into memory before the first is scored.
+    pending: deque[Future[Scores]] = deque()
+    for chunk in chunks:
+        if executor is None:
+            yield _score_chunk(chunk, reference, options)
+            continue
+        pending.append(executor.submit(_score_chunk, chunk, reference, options))
+        if len(pending) == _CHUNKS_IN_FLIGHT:
+            yield pending.popleft().result()
+    yield from (future.result() for future in pending)
+
+
+def _score_chunk(study: Study, reference: Reference, options: ScoreOptions) -> Scores:
+    times = read_times(study, options.time, options.time_unit, reference.time_unit)
+    observed = times.in_unit(reference.time_unit) if times else np.full(study.samples.height, np.nan)
+    normalized = reference.normalize(study)
+    return Scores(score_normalized(normalized, observed, reference, options), normalized.study.notes)
+
+
+def score_normalized(
+    normalized: Normalized, observed: Floats, reference: Reference, options: ScoreOptions
+) -> pl.DataFrame:
+    """The model is refitted on the genes that a sample has, once for all samples that have the same."""
+    _, rows, shared = np.intersect1d(normalized.genes, reference.temporal, return_indices=True)
+    values = normalized.values[rows]
+    measured, markers = np.isfinite(values), screening.marker_genes(reference)
+    refusals = screening.library_refusals(normalized, reference)
+    needed = screening.genes_needed(reference)
+    results: list[dict[str, Any]] = [{} for _ in observed]
+    for samples in _alike(measured):
+        genes = shared[measured[:, samples[0]]]
+        if len(genes) < needed:
+            reason = f"{len(genes)} of the reference's temporal genes have a value, where {needed} are needed"
+            for sample in samples:
+                refusal = refusals[sample] or screening.Refusal("low_quality", reason)
+                results[sample] = {"genes_used": len(genes), **vars(refusal)}
+            continue
+        trajectory, is_marker = reference.trajectory.take_genes(genes), markers[genes]
+        clock = fit_clock(trajectory, reference.method, reference.variance)
+        for part in (samples[block] for block in blocks(len(samples), 256)):
+            theirs = values[:, part][measured[:, part[0]]]
+            readings = clock.read(theirs)
+            correlations = screening.best_correlation(theirs[is_marker], trajectory.means[is_marker])
+            for index, sample in enumerate(part):
+                refusal = refusals[sample] or screening.lineage_refusal(
+                    correlations[index], int(is_marker.sum()), int(markers.sum()), options.min_correlation
+                )
+                results[sample] = {
+                    "genes_used": len(genes),
+                    "correlation": correlations[index],
+                    "misfit": readings.misfit[index],
+                    "nearest_time": readings.nearest_time[index],
+                    "squared_distance": readings.squared_distance[index],
+                    **(vars(refusal) if refusal else _dated(readings, index, reference)),
+                }
+    table = pl.DataFrame(results, schema=SCORE_COLUMNS).with_columns(
+        sample_id=normalized.study.samples["sample_id"],
+        observed_time=pl.Series(observed),
+        time_unit=pl.lit(reference.time_unit),
+    )
+    return table.with_columns(pl.col(pl.Float64).round(6).fill_nan(None))
+
+
+def _alike(measured: Mask) -> Iterable[list[int]]:
+    samples = defaultdict(list)
+    for sample, pattern in enumerate(np.packbits(measured, axis=0).T):
+        samples[pattern.tobytes()].append(sample)
+    return samples.values()
+
+
+def _dated(readings: Readings, index: int, reference: Reference) -> dict[str, Any]:
+    first, last = reference.times[[0, -1]]
+    time, lower, upper = readings.nearest_time[index], readings.lower[index], readings.upper[index]
+    at_start, at_end = np.fmin(lower, time) <= first, np.fmax(upper, time) >= last
+    status = "at_start" if at_start else "at_end" if at_end else "ok"
+    return {
+        "predicted_time": time,
+        "differentiation_score": (time - first) / (last - first),
+        "lower": None if at_start else lower,
+        "upper": None if at_end else upper,
+        "status": "ambiguous" if readings.ambiguous[index] or (at_start and at_end) else status,
+        "calibrated_on": None if np.isnan(lower) else reference.calibrated_on,
+    }
+
+
+def _notes(table: pl.DataFrame, reference: Reference) -> Iterator[str]:
+    dated = table["predicted_time"].count()
+    yield f"{dated:,} of {table.height:,} samples are dated, in {reference.time_unit} ({reference.method})."
+    for status in ("off_trajectory", "low_quality"):
+        if names := table.filter(pl.col("status") == status)["sample_id"].to_list():
+            yield f"Not dated, as {status}: {listing(names)}."
+    yield {
+        "lines": "The 90% intervals are calibrated on held-out lines.",
+        "replicates": "The 90% intervals are calibrated on replicates only, which understates a new batch's error.",
+        None: "There are no intervals, because the reference has too few replicates to calibrate them.",
+    }[reference.calibrated_on]
+    if not reference.validated:
+        yield "The reference is unvalidated: its error on held-out samples was not measured."
+    if names := possible_swaps(table)["sample_id"].to_list():
+        yield f"Far off the cohort's own trend, so possibly swapped labels: {listing(names)}."

@@ -1,0 +1,74 @@
+"""Whether a sample should be dated at all: enough reads, enough genes, and the right lineage."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from timescore_core.arrays import Floats, Mask
+from timescore_core.timing.reference import Normalized, Reference
+
+MIN_READS = 30_000
+MIN_GENES = 100  # or half of the reference's temporal genes, if that is fewer
+MARKERS = 1000  # the genes of widest range, over which the lineage is judged
+_MIN_MARKERS = 10
+_MAX_SHIFT = 1.0  # log2 units between a supplied matrix and the reference's
+_Z_95 = 1.645
+
+
+@dataclass(frozen=True)
+class Refusal:
+    status: str
+    reason: str
+
+
+def marker_genes(reference: Reference) -> Mask:
+    """Which of the temporal genes are markers."""
+    ranges = np.ptp(reference.trajectory.means, axis=1)
+    return np.asarray(ranges >= np.sort(ranges)[-MARKERS:][0])
+
+
+def best_correlation(values: Floats, means: Floats) -> Floats:
+    """Each sample's highest Pearson correlation with a timepoint mean."""
+    if len(values) < _MIN_MARKERS:
+        return np.full(values.shape[1], np.nan)
+    samples, timepoints = (part - part.mean(axis=0) for part in (values, means))
+    norms = np.outer(np.linalg.norm(samples, axis=0), np.linalg.norm(timepoints, axis=0))
+    return np.asarray((samples.T @ timepoints / np.maximum(norms, 1e-100)).max(axis=1))
+
+
+def genes_needed(reference: Reference) -> int:
+    return min(MIN_GENES, max(len(reference.temporal) // 2, _MIN_MARKERS))
+
+
+def library_refusals(normalized: Normalized, reference: Reference) -> list[Refusal | None]:
+    """What can be told from each sample's values alone."""
+    study, levels = normalized.study, reference.scale.levels[normalized.genes]
+    if reference.scale.kind == "supplied":
+        shifts = np.ma.median(np.ma.masked_invalid(study.values - levels[:, None]), axis=0).filled(0)
+        reason = "its values lie {:+.1f} from the reference's, so it is not on the same normalised scale"
+        return [Refusal("low_quality", reason.format(s)) if abs(s) > _MAX_SHIFT else None for s in shifts]
+    if study.units == "log":
+        return [None] * study.samples.height
+    abundant = study.values[levels >= np.nanquantile(reference.scale.levels, 0.75)]
+    unread = np.count_nonzero(abundant == 0, axis=0) > np.count_nonzero(abundant > 0, axis=0)
+    refusals: list[Refusal | None] = []
+    for reads, sparse in zip(np.nansum(study.values, axis=0), unread, strict=True):
+        if study.units == "counts" and reads < MIN_READS:
+            reason = f"{reads:,.0f} reads on the reference's genes, where {MIN_READS:,} are needed"
+        else:
+            reason = "most of the reference's abundant genes are zero" if sparse else ""
+        refusals.append(Refusal("low_quality", reason) if reason else None)
+    return refusals
+
+
+def lineage_refusal(correlation: float, measured: int, markers: int, least: float) -> Refusal | None:
+    """When only some markers were measured, the correlation must clear the cut by its sampling error."""
+    if np.isnan(correlation):
+        return Refusal("low_quality", f"only {measured} of the {markers:,} genes that tell the lineage")
+    if correlation < least:
+        return Refusal("off_trajectory", f"its best correlation is {correlation:.2f}, below {least:g}")
+    margin = _Z_95 * np.sqrt(1 / (measured - 3) - 1 / (markers - 3))
+    if np.tanh(np.arctanh(min(correlation, 1 - 1e-12)) - margin) < least - 1e-12:
+        reason = f"{measured} of the {markers:,} genes that tell the lineage are too few to be sure of it"
+        return Refusal("low_quality", reason)
+    return None
