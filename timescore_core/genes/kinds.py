@@ -1,5 +1,7 @@
 """What kind of id a list holds, and of which species."""
 
+import re
+
 import polars as pl
 
 from timescore_core.genes.table import look_up
@@ -32,6 +34,15 @@ def kind_of(keys: pl.Series) -> str:
         return "entrez" if _share(look_up(some)["kind"] == "entrez") > 0.6 else "other"
     is_symbol = look_up(some)["kind"].is_in(["symbol", "alias"])
     return "symbol" if _share(is_symbol) > 0.2 and not other_species(keys) else "other"
+
+
+def is_gene_id(text: str) -> bool:
+    """Whether one cell is plainly a gene, transcript or probe, which a heading is not."""
+    patterns = (r"^ENS[A-Z]*[GT]\d{11}", r"^\d+(\.0)?$", _TRANSCRIPT, _PROBE, *_SPECIES.values())
+    return any(re.search(pattern, text.upper()) for pattern in patterns) or (
+        bool(re.fullmatch(r"[A-Z][A-Za-z]*\d[\w.-]*|[A-Z]{3,}", text))
+        and look_up(pl.Series([text.upper()]))["kind"][0] == "symbol"
+    )
 
 
 def other_species(keys: pl.Series) -> str | None:

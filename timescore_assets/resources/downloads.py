@@ -1,0 +1,164 @@
+"""Public files, fetched once: from the mirror folder if it has them, and never cached unless whole."""
+
+import gzip
+import hashlib
+import os
+import re
+import time
+import zlib
+from collections.abc import Callable, Iterable
+from email.utils import parsedate_to_datetime
+from http.client import HTTPException
+from pathlib import Path
+from urllib.error import HTTPError
+from urllib.parse import quote, unquote, urlsplit
+from urllib.request import Request, urlopen
+
+from timescore_core.errors import TimescoreError
+from timescore_core.readers.limits import require_within
+from timescore_core.readers.text import is_web_page
+from timescore_core.storage import staged
+
+ATTEMPTS = 4
+FIRST_WAIT = 1.0  # seconds; doubles with each attempt
+LONGEST_WAIT = 120.0
+_PASSING = (403, 404, 408, 429, 500, 502, 503, 504)
+
+
+class Unavailable(TimescoreError):
+    """The server says that it has no such file."""
+
+
+class WebPage(TimescoreError):
+    """The server sent a page for people in place of the file."""
+
+
+def cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
+    return user_cache_path("timescore") / "downloads"
+
+
+def file_name(url: str) -> str:
+    """The last part of an address, made safe to use as a file's name."""
+    return (
+        re.sub(r"[^\w.+-]", "_", unquote(urlsplit(url).path.rpartition("/")[2])).lstrip(".")[-200:]
+        or "download"
+    )
+
+
+def fetch_url(url: str, sha256: str | None, downloads: Path, by_hand: Iterable[Path] = ()) -> Path:
+    """The file at a user's address, unless it is among those that were downloaded `by_hand`."""
+    for path in by_hand:
+        if path.name == file_name(url):
+            if sha256 and (found := _checksum(path)) != sha256.casefold():
+                raise TimescoreError(f"The checksum of {path} is {found}, not {sha256}. Download it again.")
+            return path
+    key = sha256 or hashlib.sha256(url.encode()).hexdigest()
+    return fetch(url, downloads / key[:16].casefold(), sha256=sha256)
+
+
+def fetch(
+    url: str,
+    folder: Path,
+    *,
+    name: str | None = None,
+    sha256: str | None = None,
+    check: Callable[[Path], object] | None = None,
+    attempts: int = ATTEMPTS,
+) -> Path:
+    """The file's local path. `check` raises a TimescoreError for content that must not be kept."""
+    target = folder / (name or file_name(url))
+    if found := find_local(target, sha256):
+        return found
+    if urlsplit(url).scheme not in ("http", "https"):
+        raise TimescoreError(f"'{url}' is not an http or https address.")
+    from filelock import FileLock
+
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.parent / ".download.lock"):  # one download at a time, as NCBI asks
+        return find_local(target, sha256) or _download(url, target, sha256, check, attempts)
+
+
+def find_local(target: Path, sha256: str | None = None) -> Path | None:
+    mirror = os.environ.get("TIMESCORE_MIRROR")
+    for path in (*([Path(mirror).absolute() / target.name] if mirror else []), target):
+        if path.is_file() and (not sha256 or _checksum(path) == sha256.casefold()):
+            return path
+    return None
+
+
+def _download(
+    url: str, target: Path, sha256: str | None, check: Callable[[Path], object] | None, attempts: int
+) -> Path:
+    by_hand = f"Download {url} by hand, and put it in the data set's folder as {target.name}."
+    for attempt in range(1, attempts + 1):
+        wait, kind = FIRST_WAIT * 2 ** (attempt - 1), TimescoreError
+        try:
+            with staged(target) as draft:
+                _receive(url, draft)
+                _require_whole(draft, sha256, check)
+            return target
+        except WebPage as error:
+            raise WebPage(f"{error} {by_hand}") from error
+        except HTTPError as error:
+            cause, kind = (
+                f"the server answered {error.code} {error.reason}",
+                Unavailable if error.code == 404 else kind,
+            )
+            wait = _retry_after(error.headers.get("Retry-After")) or wait
+            error.close()
+            if error.code not in _PASSING or wait > LONGEST_WAIT:
+                cause += f", and asks for a wait of {wait:.0f} seconds" if wait > LONGEST_WAIT else ""
+                break
+        except (OSError, HTTPException, EOFError, zlib.error) as error:
+            cause = f"the transfer failed or was truncated ({getattr(error, 'reason', error)})"
+        if attempt < attempts:
+            time.sleep(wait)
+    raise kind(f"{target.name} could not be downloaded: {cause}. Try again later. Or: {by_hand}")
+
+
+def _receive(url: str, draft: Path) -> None:
+    request = Request(quote(url, safe="%/:?=&#+,;@~[]"), headers={"User-Agent": "timescore"})
+    with urlopen(request, timeout=60) as response, draft.open("wb") as file:
+        length = response.headers.get("Content-Length", "")
+        stated = int(length) if length.isdecimal() else 0
+        require_within(draft.name, stated, "bytes")
+        while block := response.read(2**20):
+            file.write(block)
+            require_within(draft.name, file.tell(), "bytes")
+        if file.tell() < max(stated, 1):
+            raise EOFError(f"{file.tell():,} of {stated:,} bytes arrived")
+
+
+def _require_whole(draft: Path, sha256: str | None, check: Callable[[Path], object] | None) -> None:
+    with draft.open("rb") as file:
+        start = file.read(2048)
+    if is_web_page(start) and draft.suffix != ".html":
+        raise WebPage(f"The server sent a web page, such as a browser challenge, in place of {draft.name}.")
+    if start.startswith(b"\x1f\x8b"):
+        with gzip.open(draft) as content:
+            while content.read(2**24):
+                require_within(draft.name, content.tell(), "bytes")
+    if sha256 and (found := _checksum(draft)) != sha256.casefold():
+        raise TimescoreError(f"The checksum of {draft.name} is {found}, not {sha256}. The file has changed.")
+    if check:
+        check(draft)
+
+
+def _retry_after(header: str | None) -> float | None:
+    """Seconds, which a server gives as a number or as a date."""
+    try:
+        text = (header or "").strip()
+        return (
+            float(text)
+            if text.isdecimal()
+            else max(0.0, parsedate_to_datetime(text).timestamp() - time.time())
+        )
+    except ValueError:
+        return None
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

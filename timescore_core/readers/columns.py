@@ -1,0 +1,113 @@
+"""Which column of a table holds the ids, which hold samples, and which are dropped."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from timescore_core.errors import TimescoreError, listing
+from timescore_core.readers.headings import (
+    MISSING,
+    id_rank,
+    is_annotation,
+    is_fold_change,
+    names_samples,
+    plain,
+)
+from timescore_core.readers.numbers import is_number
+
+_ESTIMATED_COUNTS = ("expectedcount", "numreads", "estcounts")  # RSEM, salmon, kallisto
+_STRANDS = {"unstranded": "unstranded", "strandedfirst": "forward", "strandedsecond": "reverse"}
+_MEASURE = re.compile(r"(?i)(?<![a-z])(fpkm|rpkm|tpm|cpm|norm(?:ali[sz]ed)?|(?:read|raw)?counts?)(?![a-z])")
+
+
+@dataclass(frozen=True)
+class Columns:
+    ids: int
+    values: dict[int, str]  # position: sample name
+    text: list[int]
+    counted: bool  # the column's name says that these are counts
+
+
+def is_text(cells: Sequence[str]) -> bool:
+    filled = [cell for cell in cells if cell not in MISSING and cell not in ("-", ".")]
+    return sum(map(is_number, filled)) < len(filled) / 2
+
+
+def counts_rows(cells: Sequence[str]) -> bool:
+    """Whether these are the row numbers that R and pandas write."""
+    return (
+        len(cells) > 1
+        and cells[0] in ("0", "1")
+        and all(cell == str(number) for number, cell in enumerate(cells, int(cells[0])))
+    )
+
+
+def choose_columns(
+    names: list[str], heads: Mapping[int, Sequence[str]], name: str, sample: str, signed: bool
+) -> Columns:
+    """`heads` has the first cells of column 0 and of any that may be text. `signed` admits fold changes."""
+    text = [i for i, cells in heads.items() if is_text(cells)]
+    ids = _id_column(names, heads, text, name)
+    taken = {ids, *text} | ({0} if plain(names[0]) in ("", "x", "unnamed0") else set())
+    values = {i: column for i, column in enumerate(names) if i not in taken and not is_annotation(column)}
+    if changes := {i: column for i, column in values.items() if is_fold_change(column)}:
+        statistics = {i for i, column in values.items() if column in ("t", "B", "F", "LR")}
+        values = {i: column for i, column in values.items() if i not in changes and i not in statistics}
+        if not values and not signed:
+            raise TimescoreError(f"{name} holds fold changes, not the expression of samples.")
+        values = values or changes
+    if counts := [i for i, column in values.items() if plain(column) in _ESTIMATED_COUNTS]:
+        if len(counts) == 1:
+            return Columns(ids, {counts[0]: sample}, text, counted=True)
+    if set(_STRANDS) <= {plain(column) for column in values.values()}:
+        values = {i: _STRANDS[plain(column)] for i, column in values.items() if plain(column) in _STRANDS}
+    values = _one_measure(values)
+    if len(values) == 1 and _MEASURE.fullmatch(plain(*values.values())):
+        values = dict.fromkeys(values, sample)
+    if not values:
+        raise TimescoreError(f"{name} has no column of expression values. Its columns are {listing(names)}.")
+    return Columns(ids, values, [i for i in text if i != ids], counted=False)
+
+
+def _id_column(names: list[str], heads: Mapping[int, Sequence[str]], text: list[int], name: str) -> int:
+    for i in text:
+        if sum(bool(re.match(r"ENS[A-Z]*G\d{11}", cell)) for cell in heads[i]) > 0.9 * len(heads[i]):
+            return i
+    ranks = {i: rank for i, column in enumerate(names) if (rank := id_rank(column)) is not None}
+    numbered = counts_rows(heads[0]) and ranks.get(0, 2) == 2
+    if numbered and (len(ranks) > (0 in ranks) or text):
+        ranks.pop(0, None)
+    elif (
+        0 in ranks
+        or names_samples(names[0])
+        or (0 in text and not is_annotation(names[0]))
+        or (not names[0] and not ranks)
+    ):
+        return 0
+    if ranks:
+        return min(ranks, key=lambda i: ranks[i])
+    if text:
+        return next((i for i in text if names_samples(names[i])), text[0])
+    if all(re.fullmatch(r"\d+(\.0+)?", cell) for cell in heads[0]) and len(set(heads[0])) > 0.9 * len(
+        heads[0]
+    ):
+        return 0
+    raise TimescoreError(f"{name} has no column of gene ids: every column holds values.")
+
+
+def _one_measure(values: dict[int, str]) -> dict[int, str]:
+    """Where every sample has several measures, as in `A_count` and `A_fpkm`: its counts, else its TPM."""
+    measures: dict[str, dict[int, str]] = {}
+    for i, column in values.items():
+        words = sorted(re.sub(r".*count.*", "counts", word) for word in _MEASURE.findall(column.casefold()))
+        measures.setdefault(" ".join(words), {})[i] = column
+    if len(measures) == 1:
+        return values
+    samples = {
+        measure: {plain(_MEASURE.sub("", column)) for column in columns.values()}
+        for measure, columns in measures.items()
+    }
+    for best in ("counts", "", "tpm"):
+        if best in samples and sum(some == samples[best] for some in samples.values()) > 1:
+            return measures[best]
+    return values

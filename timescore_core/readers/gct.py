@@ -1,0 +1,43 @@
+"""GCT 1.2 and 1.3."""
+
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+
+import polars as pl
+
+from timescore_core.errors import TimescoreError
+from timescore_core.readers.grid import matrix_from_rows
+from timescore_core.readers.headings import distinct
+from timescore_core.readers.limits import require_shape
+from timescore_core.readers.matrix import Matrix
+from timescore_core.readers.text import damaged, read_lines, split_rows
+
+
+def read_gct(path: Path, signed: bool) -> Matrix:
+    rows = split_rows(read_lines(path), "\t", path.name)
+    try:
+        _, sizes, header = islice(rows, 3)
+        height, width, gene_fields, sample_fields = [*map(int, sizes.split()), 1, 0][:4]
+    except ValueError as error:
+        raise TimescoreError(
+            f"{path.name} is not a whole GCT file: its second line gives no sizes."
+        ) from error
+    require_shape(path.name, height, width)
+    first = 1 + max(gene_fields, 0)
+    names = [name.strip() for name in header.rstrip().split("\t")]
+    fields = [row.split("\t") for row in islice(rows, max(sample_fields, 0))]
+    body = ("\t".join([cells[0], *cells[first:]]) for cells in (row.split("\t", first) for row in rows))
+    matrix = matrix_from_rows(chain(["\t".join(["gene_id", *names[first:]])], body), path.name, "", signed)
+    found = (len(matrix.ids), len(names) - first)
+    if found != (height, width) or any(len(field) < len(names) for field in fields):
+        raise damaged(path, f"it states {height:,} x {width:,} values and holds {found[0]:,} x {found[1]:,}")
+    labels = distinct(["sample_id", *(field[0].strip() for field in fields)])
+    described = pl.DataFrame([row[first : len(names)] for row in (names, *fields)], labels, orient="col")
+    described = described.unique("sample_id", keep="first")
+    matrix = replace(
+        matrix, samples=matrix.samples.join(described, "sample_id", "left", maintain_order="left")
+    )
+    return (
+        matrix.noting(f"Gene annotation was dropped: {', '.join(names[1:first])}.") if first > 1 else matrix
+    )

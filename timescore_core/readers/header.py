@@ -1,0 +1,104 @@
+"""Where a matrix's header is, among titles, comments and rows of units."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from timescore_core.errors import TimescoreError, listing
+from timescore_core.genes.kinds import is_gene_id
+from timescore_core.readers.columns import counts_rows, is_text
+from timescore_core.readers.headings import MISSING, id_rank, is_annotation, names_samples
+from timescore_core.readers.numbers import is_number
+from timescore_core.readers.per_sample import STRANDS
+
+_HIGHEST_HEADER = 100
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]  # one a column of the body; empty where it has none
+    body: int  # the first row of values
+    notes: tuple[str, ...] = ()
+
+
+def find_header(head: list[list[str]], name: str, sample: str) -> Header:
+    """`head` holds a table's first rows. A table of ids and values with no header is the one `sample`."""
+    extents = [max((i + 1 for i, cell in enumerate(row) if cell), default=0) for row in head]
+    lower = head[len(head) // 2 :]
+    extent = Counter(reversed(extents[len(head) // 2 :])).most_common(1)[0][0]
+    if max(extents) < 2:
+        raise TimescoreError(f"{name} has one column. It needs gene ids, and values for at least one sample.")
+    numeric = [i for i in range(1, min(extent, 500)) if not is_text(_column(lower, i))]
+
+    def is_full(row: list[str]) -> bool:
+        return sum(map(bool, row)) >= 0.75 * (extent - 1) and not row[0].startswith(("# ", "##"))
+
+    def is_words(row: list[str]) -> bool:
+        cells = [row[i] for i in numeric if i < len(row) and row[i] not in MISSING]
+        return not any(map(is_number, cells)) and bool(cells or not numeric) and not _is_gene(row[0])
+
+    first = next((i for i, row in enumerate(head) if is_full(row) and (extents[i] > 1 or extent < 3)), 0)
+    top = head[:_HIGHEST_HEADER]
+    titled = next((i for i, row in enumerate(top) if extents[i] > 1 and id_rank(row[0]) is not None), None)
+    if titled is not None and (not is_full(top[titled]) or any(_is_gene(row[0]) for row in top[:titled])):
+        titled = None
+    if titled is None and _is_headless(head[first], extent):
+        star = extent == 4 and any(row[0].startswith("N_") for row in head[:5])
+        if extent > 2 and not star:
+            raise TimescoreError(f"{name} has no header: its first row must name the samples.")
+        return Header(["gene_id", *(STRANDS if star else [sample])], first)
+
+    body = (first if titled is None else titled) + 1
+    while numeric and body < len(top) and (is_words(head[body]) or head[body][0].startswith("# ")):
+        body += 1
+    if body == len(head):
+        raise TimescoreError(f"{name} has a header but no rows of numbers.")
+    at = (
+        titled
+        if titled is not None
+        else _naming_row(head, [i for i in range(first, body) if is_full(head[i])])
+    )
+    if at is None:
+        raise TimescoreError(f"{name} has several rows above its values, and any could name the samples.")
+    names = head[at][: extents[at]]
+    if max(extents[body:]) == len(names) + 1 and _lacks_corner(names, head[body:]):
+        names = ["", *names]
+    skipped = [next(filter(None, row), "")[:30] for i, row in enumerate(head[:body]) if i != at]
+    notes = (f"Rows above the values were skipped: {listing(map(repr, skipped), 4)}.",) if skipped else ()
+    return Header(names + [""] * (max(extents[body:]) - len(names)), body, notes)
+
+
+def _column(rows: list[list[str]], position: int) -> list[str]:
+    return [row[position] for row in rows if position < len(row)]
+
+
+def _is_gene(cell: str) -> bool:
+    return cell.startswith(("N_", "__")) or is_gene_id(cell)
+
+
+def _is_headless(row: list[str], extent: int) -> bool:
+    cells = [cell for cell in row[1:] if cell not in MISSING]
+    if not row[0] or names_samples(row[0]) or not cells or not all(map(is_number, cells)):
+        return False
+    return len(cells) == extent - 1 and (extent == 2 or _is_gene(row[0]))
+
+
+def _naming_row(head: list[list[str]], rows: list[int]) -> int | None:
+    """Of the rows of words, the one whose cells all differ: groups and units repeat."""
+    if len(rows) <= 1:
+        return rows[0] if rows else 0
+    filled = {i: [cell for cell in head[i] if cell] for i in rows}
+    most = max(len(set(cells)) for cells in filled.values())
+    naming = [i for i in rows if len(set(filled[i])) == len(filled[i]) >= most - 1]
+    if len(naming) > 1:
+        naming = [i for i in naming if len(head[i]) > 1 and (not head[i][0] or names_samples(head[i][0]))]
+    return naming[0] if len(naming) == 1 else None
+
+
+def _lacks_corner(names: list[str], body: list[list[str]]) -> bool:
+    """Whether a header that is one cell short is R's, or has no name for its last column."""
+    if not names[0]:
+        return False
+    if id_rank(names[0]) is None or counts_rows(_column(body, 0)):
+        return True
+    ends_in_text = is_text(_column(body, len(names)))
+    return is_text(_column(body, 1)) and (not ends_in_text or is_annotation(names[-1]))

@@ -1,0 +1,90 @@
+"""Sample names as files and programs spell them, matched one to one."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+_ENDINGS = re.compile(
+    r"(?i)(?:[._-]?(?:ReadsPerGene|Aligned|sortedByCoord|featureCounts)"
+    r"|[._-](?:out|tab|txt|tsv|csv|gz|sf|xlsx|parquet|bam|sam|cram|sorted|sort|markdup|dedup|genes?|isoforms|results"
+    r"|quant|abundance|htseq|rsem|salmon|kallisto|star|raw|(?:read)?counts?|fpkm|tpm|accepted_hits))$"
+)
+_NAMED_BY_FOLDER = ("", "quant", "abundance", "counts", "count", "accepted_hits", "rsem", "htseq")
+
+
+def sample_of_file(path: Path) -> str:
+    """The file's name without what programs append, or else its folder's."""
+    name = _without_endings(path.name)
+    return (
+        _without_endings(path.absolute().parent.name) or path.name
+        if name in ("", "quant", "abundance")
+        else name
+    )
+
+
+def _without_endings(name: str) -> str:
+    while (shorter := _ENDINGS.sub("", name)) != name:
+        name = shorter
+    return name
+
+
+def match_names(ours: Sequence[str], theirs: Sequence[str | None]) -> dict[int, int]:
+    """Positions in `ours` to positions in `theirs`: exact names first, then looser forms where one to one."""
+    pairs: dict[int, int] = {}
+    for our_form, their_form in _FORMS:
+        if len(pairs) == len(ours):
+            break
+        taken = set(pairs.values())
+        left = _unique({i: our_form(name) for i, name in enumerate(ours) if i not in pairs})
+        right = _unique({i: their_form(name) for i, name in enumerate(theirs) if name and i not in taken})
+        pairs |= {left[key]: right[key] for key in left.keys() & right.keys()}
+    return pairs
+
+
+def _unique(keys: dict[int, str]) -> dict[str, int]:
+    counts = Counter(keys.values())
+    return {key: i for i, key in keys.items() if key and counts[key] == 1}
+
+
+def _as_in_r(name: str) -> str:
+    """R's `make.names`."""
+    return re.sub(r"[^\w.]", ".", name if re.match(r"[^\W\d_]|\.(?!\d)", name) else f"X{name}")
+
+
+def _loose(name: str) -> str:
+    name = re.sub(r"^(\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", name))
+    return re.sub(r"[\s._-]", "_", re.sub(r"^X(?=\d)", "", name).casefold())
+
+
+def _of_path(name: str) -> str:
+    *folders, file = re.split(r"[/\\]", name)
+    file = _without_endings(file)
+    return _loose(folders[-1] if folders and file in _NAMED_BY_FOLDER else file)
+
+
+def _of_dotted_path(name: str) -> str:
+    """The last part of a BAM path whose slashes R turned into dots."""
+    return _loose(_without_endings(name).rpartition(".")[2]) if name.endswith(".bam") else ""
+
+
+def _accession(name: str) -> str:
+    found = re.match(r"(?i)(GSM|[SED]R[RX])\d+(?![a-z\d])", name)
+    return found[0].upper() if found else ""
+
+
+def _after_accession(name: str) -> str:
+    return _of_path(re.sub(r"^GSM\d+_", "", name))
+
+
+_FORMS: list[tuple[Callable[[str], str], Callable[[str], str]]] = [
+    (str, str),
+    (str, _as_in_r),
+    (_as_in_r, str),
+    (_loose, _loose),
+    (_of_path, _of_path),
+    (_of_dotted_path, _loose),
+    (_accession, _accession),
+    (_after_accession, _loose),
+]

@@ -1,0 +1,71 @@
+"""A table's columns as a matrix of genes x samples, whichever way round it was written."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from timescore_core.arrays import Floats
+from timescore_core.errors import TimescoreError, listing
+from timescore_core.genes.identifiers import id_type
+from timescore_core.genes.kinds import other_species
+from timescore_core.genes.spelling import plain_ids
+from timescore_core.readers.columns import Columns
+from timescore_core.readers.headings import distinct, id_rank, is_sample_field, names_samples
+from timescore_core.readers.matrix import Matrix
+
+
+def oriented(
+    name: str, names: list[str], columns: Columns, text: Mapping[int, pl.Series], values: Floats
+) -> Matrix:
+    """`values` holds the value columns of the table, and `text` its id and text columns."""
+    ids, headings = text[columns.ids].fill_null("").to_list(), list(columns.values.values())
+    if not has_samples_in_rows(ids, headings, names[columns.ids]):
+        if any(names_samples(names[i]) for i in text) and len(set(ids)) <= len(ids) / 2:
+            raise TimescoreError(
+                f"{name} has a row for each gene and sample. Pivot it to one column a sample."
+            )
+        matrix = Matrix.of(name, ids, headings, values).noting(*dropped_columns(names, columns))
+        return replace(matrix, units="counts") if columns.counted else matrix
+
+    genes = [i for i, heading in enumerate(headings) if not is_sample_field(heading)]
+    fields = [(names[i] or "column", text[i]) for i in text if i != columns.ids]
+    fields += [
+        (heading, pl.Series(values[:, i], nan_to_null=True).cast(pl.String).str.replace(r"\.0$", ""))
+        for i, heading in enumerate(headings)
+        if is_sample_field(heading)
+    ]
+    labels = distinct(["sample_id", *(label for label, _ in fields)])
+    samples = pl.DataFrame(dict(zip(labels, [pl.Series(ids), *(field for _, field in fields)], strict=True)))
+    turned = values.T if len(genes) == len(headings) else values.T[genes]
+    return Matrix.of(name, [headings[i] for i in genes], samples, turned).noting(
+        "The samples are in rows, and the genes in columns.",
+        *dropped_columns(names, replace(columns, values=columns.values | dict.fromkeys(text, ""))),
+    )
+
+
+def dropped_columns(names: list[str], columns: Columns) -> list[str]:
+    dropped = [name for i, name in enumerate(names) if name and i != columns.ids and i not in columns.values]
+    return (
+        [f"Columns that are empty or are not samples were dropped: {listing(dropped, 12)}."]
+        if dropped
+        else []
+    )
+
+
+def has_samples_in_rows(rows: Sequence[str], columns: Sequence[str], corner: str) -> bool:
+    if sum(name.startswith("ENS") for name in columns) > len(columns) / 2 and id_type(columns) != "other":
+        return not any(name.startswith("ENS") for name in rows[:50])
+    if id_rank(corner) in (0, 1, 3):
+        return False
+    # Sample names pass for genes by chance (H1, CM, 18489), so a narrow table needs its corner to say so.
+    wide = len(columns) > len(rows)
+    if not wide and not names_samples(corner):
+        return False
+    if _are_genes(rows) and not (len(columns) > 10 * len(rows) and id_type(columns) in ("symbol", "entrez")):
+        return False
+    return _are_genes(columns) or (wide and (names_samples(corner) or id_type(columns) == "probe"))
+
+
+def _are_genes(ids: Sequence[str]) -> bool:
+    return id_type(ids) not in ("other", "probe") or other_species(plain_ids(ids)) is not None

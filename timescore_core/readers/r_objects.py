@@ -1,0 +1,81 @@
+"""Matrices and data frames in RDS and RData files."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from timescore_core.errors import TimescoreError, listing, suggestion
+from timescore_core.readers.frames import as_polars, matrix_from_frame
+from timescore_core.readers.headings import is_annotation
+from timescore_core.readers.limits import require_shape
+from timescore_core.readers.matrix import Matrix
+from timescore_core.readers.orientation import has_samples_in_rows
+
+_EXPORT = (
+    "Save a matrix or data frame with genes as row names, as in saveRDS(as.matrix(counts), 'counts.rds')."
+)
+
+
+def read_r_matrix(path: Path, wanted: str | None, signed: bool) -> Matrix:
+    found = _choose(path, wanted)
+    require_shape(path.name, *found.shape)
+    if hasattr(found, "iloc") or found.dtype.kind not in "iuf":
+        return matrix_from_frame(_as_table(found), path.name, signed)
+    rows, columns = ([str(name) for name in found[axis].values] for axis in found.dims)
+    values = np.asarray(found.values, dtype=np.float64)
+    if has_samples_in_rows(rows, columns, ""):
+        return Matrix.of(path.name, columns, rows, values.T).noting("The samples are in rows.")
+    if any(map(is_annotation, columns)):
+        return matrix_from_frame(_as_table(found), path.name, signed)
+    return Matrix.of(path.name, rows, columns, values)
+
+
+def read_r_table(path: Path) -> pl.DataFrame:
+    return _as_table(_choose(path, None))
+
+
+def _as_table(found: Any) -> pl.DataFrame:
+    return as_polars(found if hasattr(found, "iloc") else found.to_pandas().rename_axis(index=None))
+
+
+def _choose(path: Path, wanted: str | None) -> Any:
+    tables = dict(_tables(_parse(path), path.stem))
+    if wanted is not None and len(tables) > 0:
+        if wanted not in tables:
+            raise TimescoreError(f"{path.name} has no table '{wanted}'. {suggestion(wanted, tables)}")
+        return tables[wanted]
+    if not tables:
+        raise TimescoreError(
+            f"{path.name} holds no data frame, and no matrix with row and column names. {_EXPORT}"
+        )
+    if len(tables) > 1:
+        tallest = max(table.shape[0] for table in tables.values())
+        tables = {name: table for name, table in tables.items() if table.shape[0] > tallest / 20}
+    if len(tables) > 1:
+        shapes = [f"{name} ({table.shape[0]:,} x {table.shape[1]:,})" for name, table in tables.items()]
+        raise TimescoreError(f"{path.name} holds several tables: {listing(shapes)}. Name one with --table.")
+    return next(iter(tables.values()))
+
+
+def _tables(found: Any, name: str) -> list[tuple[str, Any]]:
+    """The data frames and named matrices, also within lists such as edgeR's DGEList."""
+    if isinstance(found, dict):
+        return [table for key, part in found.items() for table in _tables(part, str(key))]
+    if getattr(found, "ndim", 0) == 2 and (hasattr(found, "iloc") or len(getattr(found, "coords", ())) == 2):
+        return [(name, found)]
+    return []
+
+
+def _parse(path: Path) -> Any:
+    import rdata
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return rdata.read_rds(path, default_encoding="utf-8")
+    except Exception as error:  # the parser has no error type of its own
+        raise TimescoreError(
+            f"{path.name} is damaged, or holds an R object that cannot be read ({error!r:.100}). {_EXPORT}"
+        ) from error

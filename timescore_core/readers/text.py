@@ -1,0 +1,130 @@
+"""Delimited text, plain or gzipped, as rows: strings whose cells are separated by tabs and are never quoted."""
+
+import csv
+import gzip
+import io
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+from timescore_core.errors import TimescoreError
+from timescore_core.readers.limits import LIMITS, require_within
+
+_SEPARATORS = "\t;, "  # in order of preference
+_WEB_PAGE = re.compile(rb"\s*<(!doctype html|html|\?xml|head|script)", re.IGNORECASE)
+
+
+def open_bytes(path: Path) -> io.BufferedIOBase:
+    with path.open("rb") as file:
+        zipped = file.read(2) == b"\x1f\x8b"
+    return gzip.open(path) if zipped else path.open("rb")
+
+
+def first_bytes(path: Path) -> bytes:
+    """The start of the content, from which the format is told."""
+    if not path.is_file():
+        raise TimescoreError(f"There is no file {path}.")
+    require_within(path.name, path.stat().st_size, "bytes")
+    try:
+        with open_bytes(path) as file:
+            start = file.read(2048)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise damaged(path, error) from error
+    if not start:
+        raise TimescoreError(f"{path.name} is empty.")
+    if is_web_page(start):
+        raise TimescoreError(f"{path.name} is a web page, not data. Download the file itself.")
+    return start.removeprefix(b"\xef\xbb\xbf")
+
+
+def is_web_page(start: bytes) -> bool:
+    return bool(_WEB_PAGE.match(start.removeprefix(b"\xef\xbb\xbf")))
+
+
+def damaged(path: Path, cause: object) -> TimescoreError:
+    return TimescoreError(f"{path.name} is truncated or damaged ({cause}). Copy or download it again.")
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """The lines, without their ends."""
+    if b"\0" in first_bytes(path):
+        raise TimescoreError(
+            f"{path.name} is not UTF-8 text: it is UTF-16, or in a binary format that is not read. "
+            "Save it as 'CSV UTF-8' or as xlsx."
+        )
+    longest, most, size = LIMITS["bytes in one line"], LIMITS["bytes"], 0
+    try:
+        with io.TextIOWrapper(open_bytes(path), "utf-8-sig", "backslashreplace") as file:  # type: ignore[type-var]
+            while line := file.readline(longest + 1):
+                size += len(line)
+                if len(line) > longest or size > most:
+                    require_within(path.name, len(line), "bytes in one line")
+                    require_within(path.name, size, "bytes")
+                yield line.rstrip("\n")
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise damaged(path, error) from error
+
+
+def read_rows(path: Path) -> Iterator[str]:
+    lines = _filled(read_lines(path), path.name)
+    head = list(islice(lines, 60))
+    return split_rows(chain(head, lines), _separator(head), path.name)
+
+
+def split_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[str]:
+    """The rows that hold something."""
+    lines = iter(lines)
+    for line in lines:
+        if '"' in line and not line.startswith("# "):
+            row = _unquoted(line, lines, separator, name)
+        elif separator == " ":
+            row = "\t".join(line.split())
+        else:
+            row = line if separator == "\t" else line.replace("\t", " ").replace(separator, "\t")
+        if row and not row.isspace():
+            yield row
+
+
+def join_cells(cells: Iterable[str | None]) -> str:
+    return "\0".join(cell or "" for cell in cells).translate({0: "\t", 9: " ", 10: " ", 13: " "})
+
+
+def _filled(lines: Iterable[str], name: str) -> Iterator[str]:
+    most = LIMITS["rows"]
+    for number, line in enumerate(lines):
+        if number > most:
+            require_within(name, number, "rows")
+        if line and not line.isspace() and not line.startswith("```"):
+            yield line
+
+
+def _unquoted(line: str, following: Iterator[str], separator: str, name: str) -> str:
+    runs_on = line.count('"') % 2 == 1  # a line break inside a cell, or an inch mark
+    lines = (f"{part}\n" for part in chain([line], following)) if runs_on else [line]
+    if separator == " " and not runs_on:
+        lines = [line.strip()]
+    try:
+        cells = next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=runs_on))
+    except csv.Error as error:
+        raise TimescoreError(
+            f"{name} has a quote that is never closed, in the row that starts {line[:40]!r}."
+        ) from error
+    row = "\t".join(cells)
+    return row if not runs_on and row.count("\t") == len(cells) - 1 else join_cells(cells)
+
+
+def _separator(head: list[str]) -> str:
+    """The one that cuts the most lines into the same number of cells, give or take R's short header."""
+    lines = [re.sub(r'"[^"]*"', "_", line[:200_000]) for line in head if not line.startswith("# ")]
+    if sum("\t" in line.strip() for line in lines) > len(lines) / 2:
+        return "\t"
+
+    def agreement(separator: str) -> int:
+        cuts = [len(line.split()) - 1 if separator == " " else line.count(separator) for line in lines]
+        usual = Counter(reversed(cuts)).most_common(1)[0][0] if cuts else 0
+        return sum(cut > 0 and abs(cut - usual) <= 1 for cut in cuts) if usual else 0
+
+    return max(_SEPARATORS, key=agreement)

@@ -1,0 +1,133 @@
+"""Whether values are counts, on a linear scale such as TPM, or on a log scale."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from timescore_core.arrays import Floats
+from timescore_core.errors import TimescoreError, listing
+from timescore_core.study import Units
+
+_LOG_TOP = 25  # log2 of 33 million
+_LINEAR_TOP = 100
+_ESTIMATED = 0.25  # salmon and RSEM leave over a third of small counts whole; FPKM to one decimal, a tenth
+_SCALED = 0.15
+_ENOUGH = 100  # values in a sample, before their distribution says anything
+_NAMED_LINEAR = re.compile(r"(?i)(?<![a-z])(tpm|fpkm|rpkm|cpm)(?![a-z])")
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    low: float
+    tops: Floats  # each sample's highest value
+    sums: Floats
+    expressed: Floats  # each sample's number of positive values
+    whole: Floats  # each sample's share of whole numbers, among small positive values
+    below_one: float  # share of the positive values
+    all_whole: bool
+
+    @classmethod
+    def of(cls, values: Floats) -> "_Evidence":
+        positive, whole = values > 0, values == np.rint(values)
+        small = positive & (values < 100)
+        small = small if small.sum() >= _ENOUGH else positive
+        sizes = small.sum(axis=0)
+        return cls(
+            low=float(np.fmin.reduce(values, axis=None, initial=np.inf)),
+            tops=np.fmax.reduce(values, axis=0, initial=-np.inf),
+            sums=values.sum(axis=0, where=positive),
+            expressed=positive.sum(axis=0).astype(float),
+            whole=np.where(sizes > 0, (whole & small).sum(axis=0) / np.maximum(sizes, 1), 1.0),
+            below_one=float((positive & (values < 1)).sum() / max(positive.sum(), 1)),
+            all_whole=bool((whole | np.isnan(values)).all()),
+        )
+
+    @property
+    def top(self) -> float:
+        return float(self.tops.max())
+
+    @property
+    def usually_whole(self) -> float:
+        return float(np.median(self.whole[self.expressed > 0])) if self.expressed.any() else 1.0
+
+    def sum_to(self, total: float) -> bool:
+        sums = self.sums[self.sums > 0]
+        return len(sums) > 0 and bool(np.allclose(sums, total, rtol=0.005, atol=0))
+
+
+def decide_units(values: Floats, samples: list[str], name: str, stated: Units | None) -> tuple[Units, str]:
+    """The units and a sentence on why. Stated units are refused only where the values rule them out."""
+    seen = _Evidence.of(values)
+    if stated:
+        _check_stated(seen, name, stated)
+        units, reason = stated, "as stated"
+    else:
+        _require_one_scale(seen, samples, name)
+        units, reason = _recognise(seen, name, len(values))
+    note = f"The units are {units} ({reason})."
+    if units == "counts" and not seen.all_whole:
+        note += " They are estimated counts, and are rounded where a method needs whole numbers."
+    return units, note
+
+
+def require_summable(values: Floats, name: str, stated: Units | None) -> None:
+    units, _ = decide_units(values, [""] * values.shape[1], name, stated)
+    if units != "counts":
+        raise TimescoreError(f"Only counts can be summed, but the values of {name} are on a {units} scale.")
+
+
+def _recognise(seen: _Evidence, name: str, genes: int) -> tuple[Units, str]:
+    span = f"values from {seen.low:.4g} to {seen.top:.4g}"
+    if seen.low < 0:
+        if max(seen.top, -seen.low) <= 2 * _LOG_TOP:
+            return "log", span
+        raise _ask(name, f"it has {span}, and neither counts nor TPM are negative")
+    if seen.all_whole:
+        if _NAMED_LINEAR.search(name) and "count" not in name.casefold():
+            return "linear", "whole numbers, in a file named for TPM or the like"
+        if seen.sum_to(1e6) and len(set(seen.sums)) > 2 and (seen.sums <= 1e6).mean() > 0.9:
+            raise _ask(name, "its whole numbers sum to a million in every sample, as rounded TPM would")
+        if 1 < seen.top <= _LOG_TOP and genes >= _ENOUGH and seen.expressed.min() > 0.95 * genes:
+            raise _ask(name, f"it has whole {span} and few zeros, as rounded logarithms would")
+        return "counts", "whole numbers"
+    if seen.sum_to(1e6) or seen.sum_to(1):
+        return "linear", "every sample has the same sum"
+    if seen.usually_whole >= _ESTIMATED and (seen.below_one < 0.1 or seen.usually_whole > 0.5):
+        if seen.top > _LINEAR_TOP and not _NAMED_LINEAR.search(name):
+            return "counts", f"{seen.usually_whole:.0%} of the small values are whole numbers"
+        raise _ask(name, f"it has {span}, of which many are whole")
+    if seen.top <= _LOG_TOP:
+        return "log", span
+    if seen.top > _LINEAR_TOP and (seen.usually_whole < _SCALED or seen.below_one >= 0.1):
+        return "linear", f"fractional {span}"
+    raise _ask(name, f"it has fractional {span}")
+
+
+def _require_one_scale(seen: _Evidence, samples: list[str], name: str) -> None:
+    logged = (seen.tops <= _LOG_TOP) & (seen.whole < _SCALED) & (seen.expressed >= _ENOUGH)
+    if logged.any() and seen.top > 10 * _LINEAR_TOP:
+        raise TimescoreError(
+            f"{name} mixes scales: {listing(samples[i] for i in np.flatnonzero(logged))} look like logarithms, "
+            f"while other columns reach {seen.top:,.0f}. Remove the columns that are not on one scale."
+        )
+
+
+def _check_stated(seen: _Evidence, name: str, stated: Units) -> None:
+    if stated == "log" and seen.low >= 0 and seen.top > 10 * _LINEAR_TOP:
+        raise TimescoreError(f"The values of {name} reach {seen.top:,.0f}, so they are not logarithms.")
+    if stated != "counts" or seen.usually_whole >= _SCALED or seen.expressed.max() < _ENOUGH:
+        return
+    per_million = seen.sum_to(1e6) or (seen.below_one >= 0.1 and np.median(seen.sums) < 2e6)
+    if seen.top <= _LOG_TOP or per_million:
+        raise TimescoreError(
+            f"The values of {name} look like {'logarithms' if seen.top <= _LOG_TOP else 'TPM or FPKM'}, "
+            "and cannot be taken as counts. Use the raw counts, or leave out --units."
+        )
+
+
+def _ask(name: str, reason: str) -> TimescoreError:
+    return TimescoreError(
+        f"The units of {name} cannot be told: {reason}. Give --units counts, --units linear (TPM, FPKM) "
+        "or --units log."
+    )
