@@ -6,7 +6,7 @@ import numpy as np
 
 from timescore_core.arrays import Floats, Mask
 from timescore_core.physiospace.gene_sets import Sets, extreme_genes
-from timescore_core.physiospace.rank_sum import LANES
+from timescore_core.physiospace.tally import LANES
 from timescore_core.threads import blocks, in_threads
 
 

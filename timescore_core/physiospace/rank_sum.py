@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from scipy.special import log_ndtr
 
 from timescore_core.arrays import Floats, Indices
-from timescore_core.compiled import kernel
-from timescore_core.physiospace.gene_sets import DOWN, UP, Sets
-
-LANES = 64
+from timescore_core.compiled import inlined, kernel
+from timescore_core.physiospace.gene_sets import Sets
+from timescore_core.physiospace.tally import LANES, STRETCH, empty_lanes, tally
+from timescore_core.threads import blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,53 +69,50 @@ class RankSums:
 
 def rank_sums(sets: Sets, ranked: RankedSignatures) -> RankSums:
     totals = np.empty((4, len(sets), len(ranked.order)))
-    _count(sets, ranked.order, ranked.present, ranked.ties, ranked.first_tie, totals)
+    lanes = empty_lanes(sets.shape[1])
+    for part in blocks(len(sets), LANES):
+        used = len(sets[part])
+        lanes[:, :used] = sets[part].T
+        found = _walk(lanes, ranked.order, ranked.present, ranked.ties, ranked.first_tie)
+        totals[:, part] = found[:, :, :used].transpose(1, 2, 0)
     return RankSums(*totals)
 
 
 @kernel
-def _count(
-    sets: Sets, order: NDArray[np.uint32], present: Indices, ties: Indices, first_tie: Indices, totals: Floats
+def _walk(lanes: Sets, order: NDArray[np.uint32], present: Indices, ties: Indices, first_tie: Indices) -> Floats:
+    """Signatures x the four fields of `RankSums` x LANES."""
+    totals = np.zeros((len(order), 4, LANES))
+    counts, run = np.zeros((3, LANES), dtype=np.int16), np.zeros((3, LANES))
+    for signature in range(len(order)):
+        genes, total, position = order[signature], totals[signature], 0
+        for tie in range(first_tie[signature], first_tie[signature + 1]):
+            _pass_distinct(lanes, genes[position : ties[tie, 0]], counts, total)
+            position = ties[tie, 1]
+            _pass_tied(lanes, genes[ties[tie, 0] : position], counts, run, total)
+        _pass_distinct(lanes, genes[position : present[signature]], counts, total)
+    return totals
+
+
+@inlined
+def _pass_distinct(lanes: Sets, genes: NDArray[np.uint32], counts: NDArray[np.int16], total: Floats) -> None:
+    for start in range(0, len(genes), STRETCH):
+        tally(lanes, genes[start : start + STRETCH], counts)
+        for lane in range(LANES):
+            total[2, lane] += counts[0, lane] * total[1, lane] + counts[2, lane]
+            total[0, lane] += counts[0, lane]
+            total[1, lane] += counts[1, lane]
+
+
+@inlined
+def _pass_tied(
+    lanes: Sets, genes: NDArray[np.uint32], counts: NDArray[np.int16], run: Floats, total: Floats
 ) -> None:
-    lanes = np.zeros((sets.shape[1], LANES), dtype=np.int8)
-    for first in range(0, len(sets), LANES):
-        used = min(LANES, len(sets) - first)
-        for gene in range(sets.shape[1]):
-            for lane in range(used):
-                lanes[gene, lane] = sets[first + lane, gene]
-        for signature in range(len(order)):
-            state = np.zeros((4, LANES))
-            position = 0
-            for start, stop in ties[first_tie[signature] : first_tie[signature + 1]]:
-                _pass_distinct(lanes, order[signature, position:start], state)
-                _pass_tied(lanes, order[signature, start:stop], state)
-                position = stop
-            _pass_distinct(lanes, order[signature, position : present[signature]], state)
-            for total in range(4):
-                for lane in range(used):
-                    totals[total, first + lane, signature] = state[total, lane]
-
-
-@kernel
-def _pass_distinct(lanes: Sets, genes: NDArray[np.uint32], state: Floats) -> None:
-    for gene in genes:
-        for lane in range(LANES):
-            up = lanes[gene, lane] == UP
-            state[0, lane] += up
-            state[2, lane] += up * state[1, lane]
-            state[1, lane] += lanes[gene, lane] == DOWN
-
-
-@kernel
-def _pass_tied(lanes: Sets, genes: NDArray[np.uint32], state: Floats) -> None:
-    up, down = np.zeros(LANES), np.zeros(LANES)
-    for gene in genes:
-        for lane in range(LANES):
-            up[lane] += lanes[gene, lane] == UP
-            down[lane] += lanes[gene, lane] == DOWN
     for lane in range(LANES):
-        run = up[lane] + down[lane]
-        state[0, lane] += up[lane]
-        state[2, lane] += up[lane] * (state[1, lane] + down[lane] / 2)
-        state[1, lane] += down[lane]
-        state[3, lane] += run * run * run - run
+        run[0, lane] = run[1, lane] = 0
+    _pass_distinct(lanes, genes, counts, run)
+    for lane in range(LANES):
+        up, down = run[0, lane], run[1, lane]
+        total[2, lane] += up * (total[1, lane] + down / 2)
+        total[3, lane] += (up + down) ** 3 - (up + down)
+        total[0, lane] += up
+        total[1, lane] += down
