@@ -32,6 +32,21 @@ def staged(target: Path) -> Iterator[Path]:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
+@contextmanager
+def staged_model(target: Path, kind: str) -> Iterator[Path]:
+    """Like `staged`, for a folder that the user named: it replaces an earlier model, and nothing else."""
+    target = target.resolve()
+    if target.exists() and not (target / f"{kind}.json").exists() and any(target.iterdir()):
+        raise TimescoreError(f"{target} holds other files, and no {kind}. Name a new or empty folder.")
+    with staged(target) as draft:
+        draft.mkdir()
+        yield draft
+        ours = {"report.html", "figures", *(path.name for path in draft.iterdir())}
+        for path in target.iterdir() if target.exists() else ():
+            if path.name not in ours:
+                path.rename(draft / path.name)
+
+
 def to_tsv(table: pl.DataFrame) -> str:
     """Tab-separated text in which a spreadsheet finds no formula: such text gets a leading apostrophe."""
     columns = [_defused(column) if column.dtype == pl.String else column for column in table]

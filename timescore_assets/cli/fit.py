@@ -21,14 +21,14 @@ def fit(
     report: Annotated[bool, typer.Option(help="Write report.html and its figures.")] = True,
 ) -> None:
     """Fit and validate a reference on a time course."""
-    from timescore_core.storage import staged
+    from timescore_core.storage import staged_model
     from timescore_core.timing.fit import fit_reference
 
     settings = dataset_settings(dataset, given)
     options = make_options(FitOptions, settings)
     study = load_study(dataset, settings)
-    with progress("Selecting genes and fitting the trajectory", "Folds") as advance:
-        fitted = fit_reference(study, options, progress=advance)
-    with staged(out) as draft:
+    with staged_model(out, "reference") as draft:
+        with progress("Selecting genes and fitting the trajectory", "Folds") as advance:
+            fitted = fit_reference(study, options, progress=advance)
         fitted.save(draft)
     show_notes(fitted.notes)

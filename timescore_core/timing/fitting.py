@@ -24,6 +24,7 @@ def fit_trajectory(course: TimeCourse, genes: pl.DataFrame, options: FitOptions)
     validated = options.validate and validation_split(course) is not None
     return Reference(
         genes=course.study.genes,
+        samples=dict(zip(course.study.sample_ids, course.sample_times.tolist(), strict=True)),
         scale=course.scale,
         means=course.means,
         temporal=temporal,

@@ -18,7 +18,7 @@ from timescore_core.timing.scale import Scale
 from timescore_core.timing.trajectory import Trajectory, components_needed, principal_components
 
 FORMAT_VERSION = 1
-_SETTINGS = ("time_unit", "method", "variance", "group", "calibrated_on", "validated")
+_SETTINGS = ("time_unit", "method", "variance", "group", "calibrated_on", "validated", "samples")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,7 @@ class Normalized:
 @dataclass(frozen=True, eq=False)
 class Reference:
     genes: tuple[str, ...]  # all that were measured
+    samples: dict[str, float]  # those that were fitted, with their times
     scale: Scale
     means: Floats  # genes x timepoints
     temporal: Indices  # the genes of the trajectory
