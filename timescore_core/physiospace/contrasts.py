@@ -12,6 +12,7 @@ from timescore_core.study import Study
 from timescore_core.times import TIME_COLUMNS, Times, read_times
 
 MAX_CONTRASTS = 5_000
+MAX_TRANSFORMED = 3_000  # samples in one contrast
 
 
 class NoContrast(TimescoreError):
@@ -36,7 +37,10 @@ class Comparison:
 
 
 def choose_contrasts(study: Study, options: MapOptions) -> Comparison:
-    """The grouping named; else each time against the first; else each sample against the cohort's mean."""
+    """The grouping named; else each time against the first; else each sample against the cohort's mean.
+
+    Only the sample table is read, so a study with no genes will do.
+    """
     if study.samples.height < 2:
         raise NoContrast(
             "PhysioScores describe a change, and a single sample shows none. "
@@ -57,6 +61,8 @@ def choose_contrasts(study: Study, options: MapOptions) -> Comparison:
         baseline = _named_baseline(study, column, groups, options.baseline)
     contrasts = [group for group in groups if group is not baseline]
     require_few_enough(len(contrasts))
+    if baseline is not None and options.transform != "none":
+        _require_transformable(max(contrasts, key=lambda group: len(group.samples)), baseline)
 
     if baseline is not None:
         notes = [f"Each group of '{column}' is mapped against '{baseline.label}'."]
@@ -75,6 +81,14 @@ def require_few_enough(contrasts: int) -> None:
         raise NoContrast(
             f"That would be {contrasts:,} contrasts, and at most {MAX_CONTRASTS:,} are mapped at once. "
             "Group the samples with --by and --baseline, or choose some with --only."
+        )
+
+
+def _require_transformable(contrast: Contrast, baseline: Contrast) -> None:
+    if (samples := len(contrast.samples) + len(baseline.samples)) > MAX_TRANSFORMED:
+        raise NoContrast(
+            f"'{contrast.label}' and '{baseline.label}' have {samples:,} samples, and the transformation "
+            f"takes at most {MAX_TRANSFORMED:,}. Choose some with --only, or use --transform none."
         )
 
 

@@ -75,7 +75,7 @@ def _against_baseline(
                 f"sample of '{contrast.label}' and '{baseline.label}', and at least {MIN_GENES} are needed."
             )
         values, weights = values[complete], mean_difference(in_group)
-        sphered = transformed(values, options.transform, options.threshold, space.values[complete])
+        sphered = transformed(values, options.transform, options.threshold)
         changes[i, complete], plain[i, complete] = sphered @ weights, values @ weights
         tests.run(contrast.label, samples, in_group, sphered, complete)
     scores = tests.added_to(space.score_changes([contrast.label for contrast in contrasts], changes, plain))

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias, get_args
 from timescore_core.errors import TimescoreError, suggestion
 from timescore_core.options import ContrastOptions, option, require_between
 
-Transform: TypeAlias = Literal["spherical", "standardized", "none", "specific"]
+Transform: TypeAlias = Literal["spherical", "standardized", "none"]
 Test: TypeAlias = Literal["wilcoxon", "t"]
 
 MIN_GENES = 200  # that a signature must have, and that data must share with it
@@ -28,8 +28,9 @@ class MapOptions(ContrastOptions):
     threshold: float = option(1.0, "The transformation cuts singular values down to this.")
     fraction: float = option(0.05, "Share of the genes in the up set, and in the down set.")
     test: Test = option("wilcoxon", "The test that compares a signature between the two sets.")
-    permutations: int = option(1000, "Label permutations; 0 for none.", "N")
-    min_samples: int = option(9, "Permute only if both groups have this many samples.", "N")
+    permutations: int | None = option(
+        None, "Permute labels this often, even in small groups. Default: 1000, from 9 samples a group.", "N"
+    )
     seed: int = option(0, "Seed of the permutations.", "N")
     fdr: float = option(0.1, "A score is significant at this false discovery rate.")
     drivers: int = option(10, "Genes to list for each top score.", "N")
@@ -41,8 +42,7 @@ class MapOptions(ContrastOptions):
                 raise TimescoreError(f"There is no {name} '{value}'. {suggestion(value, known)}")
         require_between("threshold", self.threshold, 1e-6, 1e9)
         require_between("fraction", self.fraction, 0.001, 0.5)
-        require_between("permutations", self.permutations, 0, MAX_PERMUTATIONS)
-        require_between("min_samples", self.min_samples, 1, 1e9)
+        require_between("permutations", self.permutations or 0, 0, MAX_PERMUTATIONS)
         require_between("seed", self.seed, 0, 1e18)
         require_between("fdr", self.fdr, 0, 1)
         require_between("drivers", self.drivers, 0, 1000)

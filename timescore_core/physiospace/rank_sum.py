@@ -79,7 +79,9 @@ def rank_sums(sets: Sets, ranked: RankedSignatures) -> RankSums:
 
 
 @kernel
-def _walk(lanes: Sets, order: NDArray[np.uint32], present: Indices, ties: Indices, first_tie: Indices) -> Floats:
+def _walk(
+    lanes: Sets, order: NDArray[np.uint32], present: Indices, ties: Indices, first_tie: Indices
+) -> Floats:
     """Signatures x the four fields of `RankSums` x LANES."""
     totals = np.zeros((len(order), 4, LANES))
     counts, run = np.zeros((3, LANES), dtype=np.int16), np.zeros((3, LANES))

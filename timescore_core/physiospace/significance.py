@@ -16,6 +16,8 @@ from timescore_core.physiospace.space import Space
 from timescore_core.study import Study
 
 LINE_COLUMNS = ("pair", "cell_line", "line", "patient", "donor", "subject", "individual")
+PERMUTATIONS = 1000
+MIN_SAMPLES = 9  # a side, unless permutations are asked for
 
 
 class PermutationTests:
@@ -23,6 +25,8 @@ class PermutationTests:
 
     def __init__(self, study: Study, space: Space, options: MapOptions) -> None:
         self._space, self._options = space, options
+        asked = options.permutations
+        self._count, self._min_samples = (PERMUTATIONS, MIN_SAMPLES) if asked is None else (asked, 2)
         self._column = _line_column(study, options)
         self._lines = _line_numbers(study, self._column)
         self._pvalues: dict[str, Floats] = {}
@@ -32,14 +36,14 @@ class PermutationTests:
     def run(self, label: str, samples: Indices, in_group: Mask, values: Floats, genes: Mask) -> None:
         """Test one contrast, where `values` holds the transformed `genes` x `samples`."""
         options = self._options
-        if not options.permutations:
+        if not self._count:
             return
-        if min(in_group.sum(), (~in_group).sum()) < options.min_samples:
+        if min(in_group.sum(), (~in_group).sum()) < self._min_samples:
             self._too_small.append(label)
             return
-        drawn = draw_labellings(in_group, self._lines[samples], options.permutations, options.seed)
+        drawn = draw_labellings(in_group, self._lines[samples], self._count, options.seed)
         if drawn.exhaustive:
-            self._exhaustive.append(f"{label} ({len(drawn.in_group)})")
+            self._exhaustive.append(f"{label} ({len(drawn.in_group):,} in all)")
         statistic = self._space.statistic if genes.all() else self._space.only(genes).statistic
         self._pvalues[label] = permutation_pvalues(values, drawn.in_group, options.fraction, statistic)
 
@@ -60,16 +64,15 @@ class PermutationTests:
     def _notes(self) -> list[str]:
         notes = []
         if self._pvalues:
-            within = f", keeping each '{self._column}' together" if self._column else ""
-            notes.append(
-                f"P-values come from up to {self._options.permutations:,} permutations of the labels{within}."
-            )
+            within = f", with regard to each sample's '{self._column}'" if self._column else ""
+            notes.append(f"P-values come from up to {self._count:,} permutations of the labels{within}.")
         if self._exhaustive:
-            notes.append(f"With so few labellings, all were used for: {listing(self._exhaustive)}.")
+            notes.append(f"Every labelling was used for: {listing(self._exhaustive)}.")
         if self._too_small:
+            remedy = " Give --permutations to test them anyway." if self._options.permutations is None else ""
             notes.append(
-                f"Scores without a p-value only rank the tissues. A test needs {self._options.min_samples} "
-                f"samples on each side, and these contrasts have fewer: {listing(self._too_small)}."
+                "Scores without a p-value only rank the tissues. These contrasts have under "
+                f"{self._min_samples} samples on one side: {listing(self._too_small)}.{remedy}"
             )
         return notes
 

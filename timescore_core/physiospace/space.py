@@ -99,6 +99,8 @@ class Space:
 
     def _drivers(self, labels: Sequence[str], sets: Sets, changes: Floats, score: Floats) -> pl.DataFrame:
         found = drivers.find_drivers(sets, changes, score, self.values, self.options.drivers)
+        if found.is_empty():
+            return drivers.SCHEMA.to_frame()
         named = found.with_columns(
             contrast=pl.Series(labels).gather(found["contrast"]),
             signature=pl.Series(self.signatures).gather(found["signature"]),

@@ -6,28 +6,19 @@ from timescore_core.arrays import Floats
 from timescore_core.errors import TimescoreError
 from timescore_core.physiospace.options import Transform
 
-MAX_SAMPLES = 3_000
 
-
-def transformed(values: Floats, transform: Transform, threshold: float, signatures: Floats) -> Floats:
+def transformed(values: Floats, transform: Transform, threshold: float) -> Floats:
     """The centred genes x samples of one contrast, with no direction of variation left to dominate.
 
     With D = U S V' the gene-wise standardised values, `standardized` is the paper's U min(S, t) V', here
     computed as D V min(1, t / S) V'. `spherical` multiplies each gene back by its SD, so that tiny but
-    steady changes do not outrank large ones. `specific` goes on to weight each gene by the square of its
-    highest value in `signatures` (genes x signatures), so that the gene sets favour tissue markers.
-    No label takes part, so labels can be permuted afterwards.
+    steady changes do not outrank large ones. No label takes part, so labels can be permuted afterwards.
     """
     samples = values.shape[1]
     centred = values - values[:, :1]  # exactly zero for a gene that never varies
     centred -= centred.mean(axis=1, keepdims=True)
     if transform == "none":
         return centred
-    if samples > MAX_SAMPLES:
-        raise TimescoreError(
-            f"A contrast has {samples:,} samples, and the transformation takes at most {MAX_SAMPLES:,}. "
-            "Choose some with --only, or use --transform none."
-        )
     if transform == "standardized" and samples < 3:
         raise TimescoreError(
             "With one sample on each side, standardising makes every gene's change the same size. "
@@ -39,6 +30,4 @@ def transformed(values: Floats, transform: Transform, threshold: float, signatur
     shrink = threshold / np.sqrt(np.maximum(squares, threshold**2))
     shrink[squares < 1e-12 * squares[-1]] = 0  # these directions hold only rounding error
     sphering = (directions * shrink) @ directions.T
-    if transform == "specific":
-        centred *= np.fmax.reduce(signatures, axis=1, keepdims=True, initial=0) ** 2
     return np.asarray((standard if transform == "standardized" else centred) @ sphering)

@@ -1,0 +1,59 @@
+"""`timescore map`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from timescore_assets.cli.models import open_compendium
+from timescore_assets.cli.options import OutFile, Project, dataset_settings, show_notes, show_table, takes
+from timescore_assets.settings import Settings, make_options
+from timescore_assets.sources import SourceOptions, load_study
+from timescore_core.errors import TimescoreError
+from timescore_core.physiospace.options import MapOptions
+from timescore_core.readers.options import ReadOptions
+
+
+@takes(MapOptions, ReadOptions, SourceOptions)
+def map(
+    compendium: Annotated[
+        str, typer.Option(help="A compendium folder or registered name.", metavar="DIR|NAME")
+    ],
+    given: Settings,
+    dataset: Annotated[
+        Path | None, typer.Argument(help="A file, a folder or a GEO accession.", metavar="DATASET")
+    ] = None,
+    up: Annotated[
+        Path | None, typer.Option(help="Raised genes, one a line, in place of DATASET.", metavar="FILE")
+    ] = None,
+    down: Annotated[Path | None, typer.Option(help="Lowered genes, to go with --up.", metavar="FILE")] = None,
+    out: OutFile = None,
+    drivers_out: Annotated[
+        Path | None, typer.Option(help="Write the genes behind the top scores here.", metavar="FILE")
+    ] = None,
+    project: Project = Path(),
+) -> None:
+    """Map each group's change from the baseline onto tissue signatures."""
+    from timescore_core.physiospace.mapping import map_gene_lists, map_study
+
+    if dataset and not (up or down):
+        settings = dataset_settings(dataset, given)
+        options, space = make_options(MapOptions, settings), open_compendium(compendium, project)
+        study = load_study(dataset, {"units": "log", **settings} if options.fold_changes else settings)
+        scores = map_study(study, space, options)
+    elif up and down and not dataset:
+        options, space = make_options(MapOptions, given), open_compendium(compendium, project)
+        scores = map_gene_lists(_genes(up), _genes(down), space, options)
+    else:
+        raise TimescoreError("Give either a DATASET, or gene lists with both --up and --down.")
+    show_table(scores.table, out)
+    if drivers_out:
+        show_table(scores.drivers, drivers_out)
+    show_notes(scores.notes)
+
+
+def _genes(path: Path) -> list[str]:
+    """The first cell of each row. A heading matches no gene, so it does no harm."""
+    from timescore_core.readers.text import read_rows
+
+    return [row.partition("\t")[0].strip() for row in read_rows(path)]

@@ -1,0 +1,33 @@
+"""`timescore signatures`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from timescore_assets.cli.options import Dataset, dataset_settings, show_notes, takes
+from timescore_assets.settings import Settings, make_options
+from timescore_assets.sources import SourceOptions, load_study
+from timescore_core.physiospace.options import SignatureOptions
+from timescore_core.readers.options import ReadOptions
+
+
+@takes(SignatureOptions, ReadOptions, SourceOptions)
+def signatures(
+    dataset: Dataset,
+    out: Annotated[Path, typer.Option(help="The compendium folder to write.", metavar="DIR")],
+    given: Settings,
+) -> None:
+    """Build a compendium of tissue signatures from an atlas."""
+    from timescore_core.physiospace.signatures import build_compendium
+    from timescore_core.storage import staged_model, write_tsv
+
+    settings = dataset_settings(dataset, given)
+    options = make_options(SignatureOptions, settings)
+    study = load_study(dataset, {"units": "log", **settings} if options.ready_made else settings)
+    with staged_model(out, "compendium") as draft:
+        compendium = build_compendium(study, options)
+        compendium.save(draft)
+        write_tsv(compendium.table(), draft / "signatures.tsv")
+    size = f"{len(compendium.signatures):,} signatures over {len(compendium.genes):,} genes"
+    show_notes([*compendium.notes, f"Wrote {size} to {out}."])
