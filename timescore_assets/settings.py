@@ -1,15 +1,18 @@
 """`dataset.toml`: one flat table whose keys are the fields of the options classes."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar
 
+from timescore_assets.reporting import ReportOptions
 from timescore_assets.sources import SourceOptions
 from timescore_core.errors import TimescoreError, suggestion
 from timescore_core.physiospace.options import MapOptions, SignatureOptions
 from timescore_core.readers.options import ReadOptions
+from timescore_core.readers.text import read_lines
 from timescore_core.timing.options import DelayOptions, FitOptions
 
 T = TypeVar("T")
@@ -18,23 +21,37 @@ Settings: TypeAlias = dict[str, Any]
 
 SETTINGS_FILE = "dataset.toml"
 OPTIONS: dict[Kind, tuple[type, ...]] = {
-    "reference": (SourceOptions, ReadOptions, FitOptions),
-    "compendium": (SourceOptions, ReadOptions, SignatureOptions),
-    "cohort": (SourceOptions, ReadOptions, DelayOptions, MapOptions),
+    "reference": (SourceOptions, ReadOptions, FitOptions, ReportOptions),
+    "compendium": (SourceOptions, ReadOptions, SignatureOptions, ReportOptions),
+    "cohort": (SourceOptions, ReadOptions, DelayOptions, MapOptions, ReportOptions),
 }
 
 
 def read_settings(dataset: Path, kind: Kind | None = None) -> Settings:
     """A data set's checked settings, with absolute paths. With no kind, any kind's keys are allowed."""
-    path = dataset / SETTINGS_FILE
-    if not path.is_file():
+    # Windows editors add .txt to the name, and hide it.
+    names = (SETTINGS_FILE, f"{SETTINGS_FILE}.txt")
+    found = [path for path in dataset.glob("[dD]*") if path.name.casefold() in names]
+    if not found:
         return {}
+    path = min(found, key=lambda path: (path.name != SETTINGS_FILE, path.name))
     try:
-        typed = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        settings = check_settings(typed, kind)
+        settings = check_settings(_parse("\n".join(read_lines(path)) if path.stat().st_size else ""), kind)
     except ValueError as error:
         raise TimescoreError(f"{path}: {error}") from error
     return {key: (dataset / v).absolute() if isinstance(v, Path) else v for key, v in settings.items()}
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        at = re.search(r"line (\d+)", str(error))
+        line = text.split("\n")[int(at[1]) - 1 if at else -1]
+        advice = 'Write each setting as name = "value", with plain spaces and straight quotes.'
+        if "\\" in line:
+            advice = "Put a pattern or a Windows path in single quotes, which keep its backslashes."
+        raise TimescoreError(f"{error}: {line[:80]!r}. {advice}") from error
 
 
 def check_settings(typed: Mapping[str, Any], kind: Kind | None = None) -> Settings:
@@ -42,12 +59,22 @@ def check_settings(typed: Mapping[str, Any], kind: Kind | None = None) -> Settin
     from pydantic import ConfigDict, TypeAdapter, ValidationError
 
     classes = OPTIONS[kind] if kind else [cls for classes in OPTIONS.values() for cls in classes]
-    types = {field.name: field.type for cls in classes for field in fields(cls)}
+    types: dict[str, Any] = {field.name: field.type for cls in classes for field in fields(cls)}
     settings = {}
     for key, value in typed.items():
         name = key.lower().replace("-", "_")
         if name not in types:
             raise TimescoreError(f"There is no option '{key}'. {suggestion(name, types)}")
+        if name in settings:
+            raise TimescoreError(f"'{name}' is set twice.")
+        if isinstance(value, str) and (not value.strip() or re.search(r"[\x00-\x1f]", value)):
+            raise TimescoreError(
+                f"'{key}' is {value!r}. Give it a value, in single quotes if it has backslashes."
+            )
+        if isinstance(value, bool) and types[name] not in (bool, bool | None):
+            raise TimescoreError(f"'{key}' is {str(value).lower()}, but is not a yes-or-no option.")
+        if isinstance(value, str) and "Literal" in str(types[name]):
+            value = value.strip().casefold()
         if types[name] == tuple[str, ...] and isinstance(value, str):
             value = [value]
         try:

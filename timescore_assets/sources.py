@@ -12,9 +12,7 @@ from timescore_core.errors import TimescoreError
 from timescore_core.options import option
 from timescore_core.readers.dataset import read_chunks, read_study
 from timescore_core.readers.expression import find_files
-from timescore_core.readers.features import read_platform
 from timescore_core.readers.folders import Files
-from timescore_core.readers.geo_series import read_series
 from timescore_core.readers.kinds import file_kind
 from timescore_core.readers.options import ReadOptions
 from timescore_core.study import Study
@@ -55,6 +53,9 @@ def raw_tables(
     dataset: Path, settings: Mapping[str, Any], downloads: Path | None = None
 ) -> dict[str, pl.DataFrame]:
     """GEO's own tables, unchanged: `geo_series`, `geo_samples`, and for arrays `geo_platform`."""
+    from timescore_core.readers.features import read_platform
+    from timescore_core.readers.geo_series import read_series
+
     files, options = _locate(dataset, settings, downloads)
     if files.series is None:
         return {}
@@ -78,6 +79,8 @@ def _locate(dataset: Path, settings: Mapping[str, Any], downloads: Path | None) 
         return _fetched(source, _beside_download(dataset, options, source.file), downloads), options
     files = find_files(dataset, options, source.file)
     if len(files.expression) == 1 and (kind := file_kind(files.expression[0])) in ("series", "soft"):
+        from timescore_core.readers.geo_series import read_series
+
         path = files.expression[0]
         own_probes = kind == "soft" and not files.platform and read_series(path).has_platform
         files = replace(files, series=path, platform=path if own_probes else files.platform)

@@ -10,7 +10,10 @@ from timescore_core.errors import TimescoreError, listing
 from timescore_core.options import TimeUnit
 from timescore_core.study import Study
 
-TIME_COLUMNS = ("day_numeric", "day", "time", "days", "timepoint", "time_point", "hours", "hour")
+TIME_COLUMNS = (
+    *("day_numeric", "day", "time", "days", "timepoint", "time_point", "hours", "hour", "hpi", "dpi"),
+    *("differentiation_day", "day_of_differentiation", "days_of_differentiation"),
+)
 
 _HOURS_IN: dict[str, float] = {
     **dict.fromkeys(("min", "mins", "minute", "minutes"), 1 / 60),
@@ -37,34 +40,42 @@ def read_times(
 ) -> Times | None:
     """The samples' times, or None when no column is named and none has a usual name.
 
-    A bare number is in `unit`; failing that in the unit that the column's name, a `time_unit` column or
-    the other values give; failing that in `default_unit`.
+    A bare number is in `unit`; failing that in the unit that the column's name or a `time_unit` column
+    gives; failing that in `default_unit`, unless other values are typed in another unit.
     """
     name = study.column(column).name if column else _time_column(study)
     if name is None:
         return None
-    texts = study.samples[name].to_list()
+    texts = _without_hyphens(study.samples[name].to_list())
     parsed = [_parse(text, sample, name) for text, sample in zip(texts, study.sample_ids, strict=True)]
     typed = {hours for _, hours in parsed if hours}
     stated = _HOURS_IN[unit] if unit else _stated_hours(study, name)
     bare = [
         text for text, (number, hours) in zip(texts, parsed, strict=True) if not hours and abs(number) > 0
     ]
-    if not stated and bare and len(typed) > 1:
+    if not stated and bare and typed - {_HOURS_IN[default_unit]}:
         raise TimescoreError(
-            f"Column '{name}' mixes units, and {listing(dict.fromkeys(bare))} have none. "
+            f"In column '{name}', some times have a unit, but {listing(dict.fromkeys(bare))} have none. "
             "Type the unit after each, or give --time-unit."
         )
     bare_hours = stated or max(typed, default=_HOURS_IN[default_unit])
     result: TimeUnit = "days" if bare_hours >= 24 else "hours"
     values = [number * ((hours or bare_hours) / _HOURS_IN[result]) for number, hours in parsed]
-    return Times(name, np.round(np.array(values, dtype=np.float64), 10), result)
+    return Times(name, np.array([round(value, 10) for value in values]), result)
 
 
 def _time_column(study: Study) -> str | None:
-    """A usual name, bare or followed by a unit in brackets, as in `Time (h)`."""
-    bracketed = (c for c in study.samples.columns if re.fullmatch(r"(?i)time\s*[(\[]\w+[)\]]", c))
-    return study.find_column(*TIME_COLUMNS) or next(bracketed, None)
+    """A usual name, bare or followed by a unit, as in `Time (h)` or `time_days`."""
+    with_unit = re.compile(rf"(?i)(time|time[ _]?point|day)[\s_.(\[]+(in[ _])?({'|'.join(_HOURS_IN)})[.)\]]?")
+    return study.find_column(*TIME_COLUMNS) or next(filter(with_unit.fullmatch, study.samples.columns), None)
+
+
+def _without_hyphens(texts: list[str | None]) -> list[str | None]:
+    """Where every time is typed like `day-7`, the hyphen joins; beside `D0` and `D3`, `D-1` is negative."""
+    numbered = [text for text in texts if text and re.search(r"\d", text)]
+    if not all(re.match(r"\s*[A-Za-z]+-\d", text) for text in numbered):
+        return texts
+    return [re.sub(r"-(?=\d)", " ", text, count=1) if text else text for text in texts]
 
 
 def _stated_hours(study: Study, column: str) -> float | None:

@@ -78,7 +78,7 @@ def _series_matrix(accession: str, folder: Path, wanted: str | None) -> Path:
             return fetch(f"{base}/soft/{accession}_family.soft.gz", folder, check=read_series, attempts=2)
         except Unavailable as error:
             raise TimescoreError(
-                f"GEO has no series {accession} (404). Check the accession; a private series cannot be fetched."
+                f"GEO has no series {accession} (404). It may be mistyped, or still private."
             ) from error
     except TimescoreError as error:
         raise TimescoreError(

@@ -16,7 +16,7 @@ def combine_rows(values: Floats, rows: Indices, genes: Indices, units: Units) ->
         return values[highest_rows(values, rows, genes)]
     order = np.argsort(genes, kind="stable")
     rows, first = rows[order], np.diff(genes[order], prepend=-1) != 0
-    combined = values[rows[first]]
+    combined: Floats = values[rows[first]]
     np.add.at(combined, np.cumsum(first)[~first] - 1, values[rows[~first]])
     return combined
 

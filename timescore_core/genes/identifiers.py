@@ -111,7 +111,7 @@ def _pair(ours: _Ids, theirs: _Ids) -> tuple[pl.DataFrame, str]:
     if old := int((mapped["kind"] == "alias").sum()):
         rule += f", {old:,} by an old symbol"
     if ours.rodent != theirs.rodent:
-        rule += "; mouse or rat symbols are taken for the human genes of the same name, a rough guide to orthology"
+        rule += "; mouse or rat symbols stand for the human genes of the same name, a rough orthology"
     return pl.concat([pairs, mapped.select("row", "target")]).sort("row"), rule
 
 

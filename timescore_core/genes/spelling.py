@@ -8,7 +8,10 @@ import polars as pl
 from timescore_core.errors import listing
 
 _MONTH = r"(?:MAR|MRZ|SEPT?|DEC|DEZ)"
-_DATE = rf"^(?:\d\d?[-. /]+{_MONTH}(?:[-. /]+\d+)?|{_MONTH}[-. /]+\d\d?|\d{{4}}-(?:03|09|12)-\d\d(?:[ T][0:.]+)?)$"
+_DATE = (
+    rf"^(?:\d\d?[-. /]+{_MONTH}(?:[-. /]+\d+)?|{_MONTH}[-. /]+\d\d?"
+    r"|\d{4}-(?:03|09|12)-\d\d(?:[ T][0:.]+)?)$"
+)
 _MONTHS = {"MAR": 3, "MRZ": 3, "SEP": 9, "DEC": 12, "DEZ": 12}
 
 # 1-Mar and 2-Mar are absent: each was two genes, MARC1 or MARCH1 and MARC2 or MARCH2.
@@ -22,7 +25,7 @@ _SYMBOL_OF_DATE = {
 
 
 def plain_ids(ids: Sequence[str]) -> pl.Series:
-    """Upper-case ids. An Ensembl id loses its version and whatever is joined to it; a date becomes a symbol."""
+    """Upper-case ids. An Ensembl id loses its version and what is joined to it; a date becomes a symbol."""
     text = pl.Series("key", ids, dtype=pl.String).str.strip_chars().str.to_uppercase()
     ensembl = pl.col("key").str.extract(r"ENS[A-Z]*[GT]\d{11}", 0)
     tcga = pl.col("key").str.replace(r"\|\d+$", "")  # SYMBOL|ENTREZ

@@ -56,9 +56,9 @@ def choose_columns(
         if not values and not signed:
             raise TimescoreError(f"{name} holds fold changes, not the expression of samples.")
         values = values or changes
-    if counts := [i for i, column in values.items() if plain(column) in _ESTIMATED_COUNTS]:
-        if len(counts) == 1:
-            return Columns(ids, {counts[0]: sample}, text, counted=True)
+    counts = [i for i, column in values.items() if plain(column) in _ESTIMATED_COUNTS]
+    if len(counts) == 1:
+        return Columns(ids, {counts[0]: sample}, text, counted=True)
     if set(_STRANDS) <= {plain(column) for column in values.values()}:
         values = {i: _STRANDS[plain(column)] for i, column in values.items() if plain(column) in _STRANDS}
     values = _one_measure(values)
@@ -88,11 +88,11 @@ def _id_column(names: list[str], heads: Mapping[int, Sequence[str]], text: list[
         return min(ranks, key=lambda i: ranks[i])
     if text:
         return next((i for i in text if names_samples(names[i])), text[0])
-    if all(re.fullmatch(r"\d+(\.0+)?", cell) for cell in heads[0]) and len(set(heads[0])) > 0.9 * len(
-        heads[0]
-    ):
+    if re.search(r"gene|probe|entrez|locus|id$|^(x|v1|unnamed0)$", plain(names[0])):
         return 0
-    raise TimescoreError(f"{name} has no column of gene ids: every column holds values.")
+    raise TimescoreError(
+        f"{name} has no column of gene ids. If '{names[0]}' holds them, rename it to gene_id."
+    )
 
 
 def _one_measure(values: dict[int, str]) -> dict[int, str]:

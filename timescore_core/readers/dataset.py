@@ -15,15 +15,9 @@ from timescore_core.arrays import Floats
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.readers.expression import find_files, read_expression, unpacked
 from timescore_core.readers.folders import Files
-from timescore_core.readers.frames import as_polars, matrix_from_frame
-from timescore_core.readers.geo_series import read_series
 from timescore_core.readers.matrix import Matrix
 from timescore_core.readers.options import ReadOptions
 from timescore_core.readers.rows import gene_rows, plan_rows
-from timescore_core.readers.sample_fields import fields_from_names, group_samples
-from timescore_core.readers.sheets import join_series, join_sheet
-from timescore_core.readers.single_cells import matrix_from_anndata
-from timescore_core.readers.tables import read_table, text_table
 from timescore_core.readers.units import decide_units
 from timescore_core.study import Study, Units
 
@@ -31,7 +25,7 @@ _DEFAULTS = ReadOptions()
 
 
 def read_study(source: Any, options: ReadOptions = _DEFAULTS, *, samples: Any = None) -> Study:
-    """Read a file, a folder, a polars or pandas table, or AnnData. `samples` is a sheet, as a table or path."""
+    """Read a file, a folder, a polars or pandas table, or AnnData. `samples` is a sheet or its path."""
     (study,) = _read(source, options, samples, whole=True, keep_probes=False)
     return study
 
@@ -50,8 +44,12 @@ def _read(source: Any, options: ReadOptions, sheet: Any, whole: bool, keep_probe
         source = find_files(Path(source), options)
     if not isinstance(source, Files):
         if hasattr(source, "obs_names"):
+            from timescore_core.readers.single_cells import matrix_from_anndata
+
             matrix = matrix_from_anndata(source, "The AnnData", options)
         else:
+            from timescore_core.readers.frames import as_polars, matrix_from_frame
+
             matrix = matrix_from_frame(as_polars(source), "The table", options.units == "log")
         yield from _studies(_described(matrix, options, sheet, None), options, whole, keep_probes)
         return
@@ -72,8 +70,6 @@ def _path(path: Path | None) -> Path | None:
 
 
 def _described(matrix: Matrix, options: ReadOptions, sheet: Any, series: Path | None) -> Matrix:
-    """The matrix with all that is known of its samples. A sheet overrides a pattern, which overrides GEO."""
-    samples, notes = matrix.samples, list[str]()
     names = matrix.sample_ids
     if not all(names):
         raise TimescoreError(f"In {matrix.name}, sample {names.index('') + 1} has values but no name.")
@@ -81,19 +77,11 @@ def _described(matrix: Matrix, options: ReadOptions, sheet: Any, series: Path | 
         raise TimescoreError(
             f"In {matrix.name}, these samples occur twice: {listing(repeated)}. Rename them."
         )
-    if series:
-        samples, said = join_series(samples, read_series(series).samples, series.name)
-        notes += said
-    if options.pattern:
-        samples, said = fields_from_names(samples, options.pattern)
-        notes += said
-    if sheet is not None:
-        samples, said = join_sheet(samples, text_table(as_polars(sheet)), "the sample table")
-        notes += said
-    elif options.samples:
-        samples, said = join_sheet(samples, read_table(options.samples), Path(options.samples).name)
-        notes += said
-    return replace(matrix, samples=samples).noting(*notes)
+    if sheet is None and not (series or options.pattern or options.samples):
+        return matrix
+    from timescore_core.readers.describing import describe_samples
+
+    return describe_samples(matrix, options, sheet, series)
 
 
 def _studies(matrix: Matrix, options: ReadOptions, whole: bool, keep_probes: bool) -> Iterator[Study]:
@@ -126,11 +114,14 @@ def _require_valid(values: Floats, ids: pl.Series, samples: list[str], name: str
         row, column = divmod(int(wrong.argmax()), values.shape[1])
         raise TimescoreError(
             f"{name} has {values[row, column]:g} in row '{ids[row]}', column '{samples[column]}', "
-            f"which cannot be a value{'' if units == 'log' else f' in {units} units'}. Correct it, or leave it empty."
+            f"which {'no expression' if units == 'log' else f'no value in {units} units'} can be. "
+            "Correct it, or leave it empty."
         )
 
 
 def _summed(chunks: Iterator[Study], samples: pl.DataFrame, by: str) -> Study:
+    from timescore_core.readers.sample_fields import group_samples
+
     first = next(chunks)
     if first.units != "counts":
         raise TimescoreError(f"Only counts can be summed, but these values are on a {first.units} scale.")

@@ -51,7 +51,7 @@ def genes_of_probes(probes: list[str], path: Path) -> tuple[list[str | None], st
     most = max((genes.count() for _, genes in options), default=0)
     if not most:
         raise TimescoreError(
-            f"{path.name} has no column of gene symbols, Entrez ids or Ensembl ids: {listing(table.columns, 20)}."
+            f"{path.name} has no column of symbols, Entrez or Ensembl ids: {listing(table.columns, 20)}."
         )
     name, genes = next(option for option in options if option[1].count() >= 0.8 * most)
     return _looked_up(probes, table[key], genes), name

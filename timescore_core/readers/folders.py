@@ -11,13 +11,14 @@ from timescore_core.errors import TimescoreError, listing
 from timescore_core.readers.limits import require_within
 
 _IGNORED = re.compile(
-    r"^(\.|~\$|__macosx|readme|licen[cs]e|md5|sha\d*sum|filelist\.txt|thumbs\.db|desktop\.ini)|log\.(\w+\.)?out$|sj\.out\.tab"
-    r"|\.(toml|md|json|ya?ml|log|summary|html?|pdf|png|jpe?g|svg|docx?|pptx?|r|rmd|py|ipynb|sh|md5|bak|part|lock"
-    r"|bam|bai|sam|cram|fastq|fq|fa|gtf|gff3?|bed|bw|bigwig|bedgraph|wig|cel|chp|idat)(\.gz)?$"
+    r"^(\.|~\$|readme|licen[cs]e|md5|sha\d*sum|filelist\.txt|thumbs\.db|desktop\.ini|dataset\.toml)"
+    r"|log\.(\w+\.)?out$|sj\.out\.tab"
+    r"|\.(toml|md|json|ya?ml|log|summary|html?|pdf|png|jpe?g|svg|docx?|pptx?|r|rmd|py|ipynb|sh|md5|bak|part"
+    r"|lock|bam|bai|sam|cram|fastq|fq|fa|gtf|gff3?|bed|bw|bigwig|bedgraph|wig|cel|chp|idat)(\.gz)?$"
 )
 _SHEET = re.compile(
-    r"^samples\.|(^|[._ -])(sample[_ -]?(sheet|info|table|annotation)s?|meta[_ -]?data|col[_ ]?data|pheno(data)?)[._ -]"
-    r"|^(design|targets)\."
+    r"^(samples|design|targets)\.|(^|[._ -])"
+    r"(sample[_ -]?(sheet|info|table|annotation)s?|meta[_ -]?data|col[_ ]?data|pheno(data)?)[._ -]"
 )
 _SERIES = re.compile(r"series_matrix|_family\.soft")
 _PLATFORM = re.compile(r"^gpl\d+(\.annot|\.soft|_family\.soft|-\d+)?(\.(txt|tsv|csv))?(\.gz)?$")
@@ -101,6 +102,7 @@ def sort_files(
 def _only(paths: list[Path], name: str, what: str, flag: str) -> Path | None:
     if len(paths) > 1:
         raise TimescoreError(
-            f"{name} has several {what}: {listing(path.name for path in paths)}. Keep one, or name it with {flag}."
+            f"{name} has several {what}: {listing(path.name for path in paths)}. "
+            f"Keep one, or name it with {flag}."
         )
     return paths[0] if paths else None

@@ -1,20 +1,14 @@
-"""One file, in any format, as a matrix."""
+"""One file, in any format, as a matrix. A reader is imported when its format is met, for a quick start."""
 
 from pathlib import Path
 
 from timescore_core.errors import TimescoreError
-from timescore_core.readers.frames import read_parquet
-from timescore_core.readers.gct import read_gct
-from timescore_core.readers.geo_series import read_series
 from timescore_core.readers.grid import matrix_from_rows
 from timescore_core.readers.kinds import file_kind
 from timescore_core.readers.matrix import Matrix
 from timescore_core.readers.names import sample_of_file
 from timescore_core.readers.options import ReadOptions
-from timescore_core.readers.r_objects import read_r_matrix
-from timescore_core.readers.single_cells import read_h5ad
 from timescore_core.readers.text import read_rows
-from timescore_core.readers.workbooks import read_workbook
 
 
 def read_matrix(path: Path, options: ReadOptions) -> Matrix:
@@ -23,16 +17,28 @@ def read_matrix(path: Path, options: ReadOptions) -> Matrix:
         case "text":
             return matrix_from_rows(read_rows(path), path.name, sample, signed)
         case "gct":
+            from timescore_core.readers.gct import read_gct
+
             return read_gct(path, signed)
         case "series" | "soft":
+            from timescore_core.readers.geo_series import read_series
+
             return read_series(path).require_matrix()
         case "workbook":
+            from timescore_core.readers.workbooks import read_workbook
+
             return read_workbook(path, options.table, sample, signed)
         case "r":
+            from timescore_core.readers.r_objects import read_r_matrix
+
             return read_r_matrix(path, options.table, signed)
         case "parquet":
+            from timescore_core.readers.frames import read_parquet
+
             return read_parquet(path, sample, signed)
         case "h5ad":
+            from timescore_core.readers.single_cells import read_h5ad
+
             return read_h5ad(path, options)
         case "archive":
             raise TimescoreError(f"{path.name} is an archive among other files. Unpack it first.")

@@ -58,7 +58,7 @@ class Series:
         if self.matrix is None:
             files = [url.rpartition("/")[2] for url in self.values_of("supplementary_file")]
             raise TimescoreError(
-                f"{self.name} describes {len(self.sample_fields)} samples but holds no expression values, as is "
+                f"{self.name} describes {len(self.sample_fields)} samples but holds no values, as is "
                 "usual for sequencing. Put it in a folder with NCBI's counts or a supplementary file"
                 f"{f' ({listing(files)})' if files else ''}, or give the accession."
             )

@@ -1,6 +1,8 @@
 """Rows of text, from a delimited file or a worksheet, as a matrix."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
@@ -16,6 +18,7 @@ from timescore_core.readers.numbers import NumberReader
 from timescore_core.readers.orientation import oriented
 
 _BLOCK_CELLS = 2_000_000
+_NARROW = 2_000  # columns; past this, the CSV parser spends more on each column than on its cells
 
 
 def matrix_from_rows(rows: Iterable[str], name: str, sample: str, signed: bool = False) -> Matrix:
@@ -39,55 +42,77 @@ def matrix_from_rows(rows: Iterable[str], name: str, sample: str, signed: bool =
 def _read_body(
     rows: Iterator[str], names: list[str], columns: Columns, name: str
 ) -> tuple[Floats, dict[int, pl.Series], Columns]:
-    width, positions = len(names), np.array(list(columns.values))
+    """The values, the id and text columns, and the columns less those that proved to hold no number."""
+    width, positions = len(names), list(columns.values)
     numbers = NumberReader(name)
     blocks: list[Floats] = []
     text: dict[int, list[pl.Series]] = {i: [] for i in (columns.ids, *columns.text)}
-    filled, faults = np.zeros(len(positions), dtype=np.int64), dict[int, str]()
-    height, needed = 0, max(columns.ids, *columns.values) + 1
+    filled, faults, height = np.zeros(len(positions), dtype=bool), dict[int, str](), 0
     while block := list(islice(rows, max(1, _BLOCK_CELLS // width))):
         height += len(block)
         require_shape(name, height, width)
-        cells = _cells(block, width, needed, name)
-        for i, parts in text.items():
-            parts.append(cells.gather_every(width, i).str.strip_chars())
-        chosen = cells.gather((np.arange(len(block))[:, None] * width + positions).ravel())
-        values, wrong = (part.reshape(len(block), -1) for part in numbers.read(chosen))
-        for column in np.flatnonzero(wrong.any(axis=0)).tolist():
-            row = int(wrong[:, column].argmax())
+        _even_out(block, width, max(columns.ids, *positions) + 1, name)
+        values, words, wrong = _parse(block, width, positions, list(text), numbers)
+        for parts, column in zip(text.values(), words, strict=True):
+            parts.append(column.fill_null("").str.strip_chars())
+        for at, (row, cell) in wrong.items():
             faults.setdefault(
-                column,
-                f"{name} has {chosen[row * len(positions) + column][:40]!r} in row "
-                f"'{text[columns.ids][-1][row]}', column '{names[positions[column]]}', which is not a number. "
-                "Correct it, or leave it empty.",
+                at,
+                f"{name} has {cell[:40]!r} in row '{text[columns.ids][-1][row]}', column "
+                f"'{names[positions[at]]}', which is not a number. Correct it, or leave it empty.",
             )
-        filled += (~np.isnan(values) & ~wrong).sum(axis=0)
+        filled |= ~np.isnan(values).all(axis=0)
         blocks.append(values)
-    for column, fault in faults.items():
-        if filled[column] or not filled.any():
+    for at, fault in faults.items():
+        if filled[at] or not filled.any():
             raise TimescoreError(fault)
     if not filled.any():
         raise TimescoreError(f"{name} has no numbers: every value is missing.")
-    kept = {i: column for (i, column), some in zip(columns.values.items(), filled, strict=True) if some}
+    kept = {i: sample for (i, sample), some in zip(columns.values.items(), filled, strict=True) if some}
     return (
-        _stacked(blocks, slice(None) if filled.all() else filled > 0),
+        _stacked(blocks, slice(None) if filled.all() else filled),
         {i: pl.concat(parts) for i, parts in text.items()},
-        Columns(columns.ids, kept, columns.text, columns.counted),
+        replace(columns, values=kept),
     )
 
 
-def _cells(block: list[str], width: int, needed: int, name: str) -> pl.Series:
-    """The cells of all rows, end to end, `width` to a row."""
-    for i, row in enumerate(block):
-        if row.count("\t") != width - 1:
-            cells = row.split("\t")
-            if len(cells) < needed or any(cell.strip() for cell in cells[width:]):
-                raise TimescoreError(
-                    f"In {name}, the row that starts {cells[0][:40]!r} has {len(cells)} cells where the "
-                    f"table has {width}. The file may be cut short, or a cell may hold the separator."
-                )
-            block[i] = "\t".join([*cells, *[""] * width][:width])
-    return pl.Series(block, dtype=pl.String).str.split("\t").explode()
+def _even_out(block: list[str], width: int, needed: int, name: str) -> None:
+    """Give every row `width` cells, where only empty cells or annotation make the difference."""
+    for i in [i for i, row in enumerate(block) if row.count("\t") != width - 1]:
+        cells = block[i].split("\t")
+        if len(cells) < needed or any(cell.strip() for cell in cells[width:]):
+            raise TimescoreError(
+                f"In {name}, the row that starts {cells[0][:40]!r} has {len(cells)} cells where the "
+                f"table has {width}. The file may be cut short, or a cell may hold the separator."
+            )
+        block[i] = "\t".join([*cells, *[""] * width][:width])
+
+
+def _parse(
+    block: list[str], width: int, positions: list[int], worded: list[int], numbers: NumberReader
+) -> tuple[Floats, list[pl.Series], dict[int, tuple[int, str]]]:
+    """The values, the `worded` columns, and each value column's first row and cell that is no number."""
+    if width <= _NARROW:
+        schema = dict.fromkeys(map(str, range(width)), pl.String) | dict.fromkeys(
+            map(str, positions), pl.Float64
+        )
+        with suppress(pl.exceptions.PolarsError):  # anything but plain numbers is read cell by cell, below
+            table = pl.read_csv(
+                "\n".join(block).encode(), has_header=False, separator="\t", quote_char=None, schema=schema
+            )
+            values = table[:, positions].to_numpy()
+            if numbers.trusts(values):
+                return values, [table[:, i] for i in worded], {}
+    cells = pl.Series(block, dtype=pl.String).str.split("\t").explode()
+    chosen = cells.gather((np.arange(len(block))[:, None] * width + positions).ravel())
+    values, wrong = numbers.read(chosen)
+    faults = wrong.reshape(len(block), -1)
+    rows = {at: int(faults[:, at].argmax()) for at in np.flatnonzero(faults.any(axis=0)).tolist()}
+    return (
+        values.reshape(len(block), -1),
+        [cells.gather_every(width, i) for i in worded],
+        {at: (row, chosen[row * len(positions) + at]) for at, row in rows.items()},
+    )
 
 
 def _stacked(blocks: list[Floats], columns: slice | Mask) -> Floats:

@@ -9,16 +9,16 @@ MISSING = ("", "NA", "N/A", "n/a", "na", "#N/A", "#NV", "NaN", "nan", "NAN", "nu
 _GENE_ID = (
     r"(ensembl|ens)?gene(stable)?ids?(version)?|ensembl(gene|ids?)?|ensg(id)?",
     r"idref|probe(set)?(id|name)?|(transcript|target|tracking|feature)(id)?|tx(id|name)?",
-    r"indexlevel0|index|rownames?|ids?|names?|genes?|features?",
+    r"indexlevel0|index|rownames?|id|names?|genes?|features?",
     r"(ncbi|entrez)(gene)?(id)?|(external|hgnc|mgi|official)?(gene)?(symbol|name)s?",
 )
 _ANNOTATION = re.compile(
     r"(gene|exon|transcript|tx|effective|eff|feature|coding)?(length|len|width|size)(bp|kb)?"
     r"|(gene|tx|transcript|chrom|chromosome)?(start|end|stop)(position|pos|site|bp)?"
     r"|(gene)?(chr|chrom|chromosome|strand|biotype|type|description|version)(name)?|seqnames?|locus"
-    r"|(percent|percentage)?(gene)?gc(content|percent)?|(hgnc|mgi|tax|omim|mim)(id)?|transcriptids"
-    r"|(grand|row)?(totals?|sum|mean|average|avg|median|sd|stdev|variance)(counts?|reads)?"
-    r"|row(number|no|id)?|copies|comments?|notes?|remarks?"
+    r"|percent(age)?(gene)?gc(content)?|(gene)?gc(content|percent)|(hgnc|mgi|tax|omim|mim)(id)?|transcriptids"
+    r"|(grand|row)?(totals?|sum|mean|average|avg|median|stdev|variance)(counts?|reads)?"
+    r"|entrez.*|(gene|exon|transcript)length.*|row(number|no|id)?|copies|comments?|notes?|remarks?"
     r"|basemean|lfcse|stat|pval(ue)?|padj|adjpval(ue)?|fdr|qval(ue)?|aveexpr|logcpm"
 )
 _FOLD_CHANGE = re.compile(r"log2?(fc|foldchange|ratio)|foldchange|lfc")

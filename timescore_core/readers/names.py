@@ -54,7 +54,7 @@ def _as_in_r(name: str) -> str:
 
 
 def _loose(name: str) -> str:
-    name = re.sub(r"^(\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", name))
+    name = re.sub(r"^X?0*(\d+)(\.0+)?$", r"\1", unicodedata.normalize("NFKC", name))
     return re.sub(r"[\s._-]", "_", re.sub(r"^X(?=\d)", "", name).casefold())
 
 

@@ -10,9 +10,8 @@ from timescore_core.errors import TimescoreError
 from timescore_core.readers.headings import MISSING
 
 _GROUP_SPACE = "[ \u00a0\u202f\u2009'\u2019]"
-_NUMBER = (
-    rf"[+\-\u2212]?(?:[0-9]{{1,3}}(?:{_GROUP_SPACE}[0-9]{{3}})+|[0-9]*)[0-9.,]*[0-9]\.?(?:[eE][+-]?[0-9]+)?"
-)
+_DIGITS = rf"[0-9]{{1,3}}(?:{_GROUP_SPACE}[0-9]{{3}})+(?:[.,][0-9]*)?|[0-9.,]*[0-9]\.?"
+_NUMBER = rf"[+\-\u2212]?(?:{_DIGITS})(?:[eE][+-]?[0-9]+)?"
 _IS_NUMBER = re.compile(_NUMBER)
 _CERTAIN = 100  # cells that all end in three digits: trimmed decimals would, once in 37,000 files
 _SUSPECT = 10
@@ -29,12 +28,16 @@ class NumberReader:
         self.name = name
         self.decimal: str | None = None
 
+    def trusts(self, values: Floats) -> bool:
+        """Whether values that were read with a decimal point can stand."""
+        return self.decimal == "." or (self.decimal is None and not _may_be_grouped(values))
+
     def read(self, cells: pl.Series) -> tuple[Floats, Mask]:
         """The values, NaN where missing, and which cells hold something other than a number."""
         numbers = cells.cast(pl.Float64, strict=False)
-        if not numbers.null_count() and self.decimal != ",":
+        if not numbers.null_count() or (numbers.is_not_null() | cells.is_in(MISSING)).all():
             values = numbers.to_numpy()
-            if self.decimal or not _may_be_grouped(values):
+            if self.trusts(values):
                 return values, np.zeros(len(values), dtype=bool)
         cells = cells.str.strip_chars()
         missing = cells.is_in([*MISSING, "-", "."])
@@ -47,7 +50,7 @@ class NumberReader:
         plain = cells.str.replace_all(thousands, "", literal=True).str.replace(",", ".", literal=True)
         numbers = plain.cast(pl.Float64, strict=False)
         wrong = ~missing & (~numeric | numbers.is_null())
-        return numbers.to_numpy(), wrong.to_numpy()
+        return numbers.set(wrong, None).to_numpy(), wrong.to_numpy()
 
     def _decimal_mark(self, cells: pl.Series) -> str | None:
         marked = {mark: cells.filter(cells.str.contains(mark, literal=True)) for mark in ".,"}
@@ -82,7 +85,7 @@ def _grouped(mark: str) -> str:
 
 def _may_be_grouped(values: Floats) -> bool:
     """Whether these could be counts written with thousands points, which read as small fractions."""
-    if not len(values) or not values.max() < 1000:
+    if np.fmax.reduce(values, axis=None, initial=0) >= 1000:
         return False
     whole = values == np.rint(values)
-    return bool((values[whole] >= 100).any() and not whole.all())
+    return bool((values[whole] >= 100).any() and (~whole & ~np.isnan(values)).any())

@@ -38,7 +38,7 @@ def choose_strand(files: list[Matrix], names: list[str], strand: str | None) -> 
         reason = "the libraries are neither all stranded nor all unstranded, so check them, or give --strand"
     note = (
         f"STAR's {strand} column was taken: {reason}. "
-        f"The totals are {totals[:, 0].sum():,.0f} unstranded, {forward:,.0f} forward and {reverse:,.0f} reverse."
+        f"Totals: {totals[:, 0].sum():,.0f} unstranded, {forward:,.0f} forward and {reverse:,.0f} reverse."
     )
     column = STRANDS.index(strand)
     return [

@@ -9,7 +9,6 @@ from timescore_core.arrays import Floats, Indices
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.genes.combining import combine_rows, highest_rows
 from timescore_core.genes.spelling import date_notes
-from timescore_core.readers.features import genes_of_probes, genes_of_transcripts
 from timescore_core.readers.headings import MISSING, SUMMARY_ROW
 from timescore_core.readers.matrix import Matrix
 from timescore_core.readers.options import ReadOptions
@@ -52,6 +51,8 @@ def plan_rows(
 ) -> RowPlan:
     notes, highest = [], units == "log"
     if options.tx2gene:
+        from timescore_core.readers.features import genes_of_transcripts
+
         if units == "log":
             raise TimescoreError(f"{matrix.name} is on a log scale, so its transcripts cannot be summed.")
         genes = pl.Series(genes_of_transcripts(ids.fill_null("").to_list(), options.tx2gene), dtype=pl.String)
@@ -61,11 +62,13 @@ def plan_rows(
         )
         return _plan(genes, np.flatnonzero(genes.is_not_null().to_numpy()), notes)
     if options.platform:
+        from timescore_core.readers.features import genes_of_probes
+
         found, column = genes_of_probes(ids.fill_null("").to_list(), options.platform)
         genes = pl.Series(found, dtype=pl.String)
         notes.append(
-            f"{genes.count():,} probes stand for {genes.drop_nulls().n_unique():,} genes, by column '{column}' of "
-            f"{options.platform.name}. Each gene takes its probe with the highest mean; "
+            f"{genes.count():,} probes stand for {genes.drop_nulls().n_unique():,} genes, by column "
+            f"'{column}' of {options.platform.name}. Each gene takes its probe with the highest mean; "
             f"{ids.count() - genes.count():,} probes with no gene or with several are dropped."
         )
         if not keep_probes:
@@ -111,4 +114,4 @@ def _kept_rivals(matrix: Matrix, ids: pl.Series, rivals: Indices, highest: bool)
         means = np.where(present > 0, sums / np.maximum(present, 1), np.nan)
         return rivals[highest_rows(means[:, None], np.arange(len(rivals)), _numbered(ids)[1])]
     first = pl.DataFrame({"id": ids, "values": prints}).select(pl.struct(pl.all()).is_first_distinct())
-    return rivals[first.to_series().to_numpy()]
+    return rivals[np.flatnonzero(first.to_series().to_numpy())]

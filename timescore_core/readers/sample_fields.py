@@ -31,7 +31,10 @@ def fields_from_names(samples: pl.DataFrame, pattern: str) -> tuple[pl.DataFrame
     notes = (
         [f"The pattern does not match {len(unmatched)} samples: {listing(unmatched)}."] if unmatched else []
     )
-    return samples.with_columns(fields), notes
+    replaced = {field.name.casefold() for field in fields}
+    return samples[[name for name in samples.columns if name.casefold() not in replaced]].hstack(
+        fields
+    ), notes
 
 
 def group_samples(samples: pl.DataFrame, column: str) -> tuple[Indices, pl.DataFrame, str]:

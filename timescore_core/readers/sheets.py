@@ -62,7 +62,7 @@ def join_series(samples: pl.DataFrame, described: pl.DataFrame, name: str) -> tu
     _, key, pairs = _best_match(samples, described[naming])
     if not pairs:
         return samples, [
-            f"The samples' names match no accession or title in {name} ({listing(described[naming[-1]], 3)}), "
+            f"No sample's name matches an accession or a title in {name}, "
             "so its annotation is not used. Give a sample sheet, or --pattern."
         ]
     rows = pl.Series([pairs.get(i) for i in range(samples.height)], dtype=pl.UInt32)

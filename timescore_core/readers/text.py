@@ -1,4 +1,4 @@
-"""Delimited text, plain or gzipped, as rows: strings whose cells are separated by tabs and are never quoted."""
+"""Delimited text, plain or gzipped, as rows: strings of unquoted cells, separated by tabs."""
 
 import csv
 import gzip
@@ -11,7 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from timescore_core.errors import TimescoreError
-from timescore_core.readers.limits import LIMITS, require_within
+from timescore_core.readers.limits import require_within
 
 _SEPARATORS = "\t;, "  # in order of preference
 _WEB_PAGE = re.compile(rb"\s*<(!doctype html|html|\?xml|head|script)", re.IGNORECASE)
@@ -50,26 +50,32 @@ def damaged(path: Path, cause: object) -> TimescoreError:
 
 def read_lines(path: Path) -> Iterator[str]:
     """The lines, without their ends."""
+    return chain.from_iterable(_blocks_of_lines(path))
+
+
+def _blocks_of_lines(path: Path) -> Iterator[list[str]]:
     if b"\0" in first_bytes(path):
         raise TimescoreError(
             f"{path.name} is not UTF-8 text: it is UTF-16, or in a binary format that is not read. "
             "Save it as 'CSV UTF-8' or as xlsx."
         )
-    longest, most, size = LIMITS["bytes in one line"], LIMITS["bytes"], 0
+    size, unfinished = 0, ""
     try:
         with io.TextIOWrapper(open_bytes(path), "utf-8-sig", "backslashreplace") as file:  # type: ignore[type-var]
-            while line := file.readline(longest + 1):
-                size += len(line)
-                if len(line) > longest or size > most:
-                    require_within(path.name, len(line), "bytes in one line")
-                    require_within(path.name, size, "bytes")
-                yield line.rstrip("\n")
+            while text := file.read(2**20):
+                size += len(text)
+                *lines, unfinished = (unfinished + text).split("\n")
+                require_within(path.name, size, "bytes")
+                require_within(path.name, len(unfinished), "bytes in one line")
+                yield lines
+        if unfinished:
+            yield [unfinished]
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise damaged(path, error) from error
 
 
 def read_rows(path: Path) -> Iterator[str]:
-    lines = _filled(read_lines(path), path.name)
+    lines = chain.from_iterable(_filled(_blocks_of_lines(path), path.name))
     head = list(islice(lines, 60))
     return split_rows(chain(head, lines), _separator(head), path.name)
 
@@ -92,13 +98,12 @@ def join_cells(cells: Iterable[str | None]) -> str:
     return "\0".join(cell or "" for cell in cells).translate({0: "\t", 9: " ", 10: " ", 13: " "})
 
 
-def _filled(lines: Iterable[str], name: str) -> Iterator[str]:
-    most = LIMITS["rows"]
-    for number, line in enumerate(lines):
-        if number > most:
-            require_within(name, number, "rows")
-        if line and not line.isspace() and not line.startswith("```"):
-            yield line
+def _filled(blocks: Iterable[list[str]], name: str) -> Iterator[list[str]]:
+    count = 0
+    for lines in blocks:
+        count += len(lines)
+        require_within(name, count, "rows")
+        yield [line for line in lines if line and not line.isspace() and line[:3] != "```"]
 
 
 def _unquoted(line: str, following: Iterator[str], separator: str, name: str) -> str:

@@ -49,7 +49,7 @@ class _Evidence:
 
     @property
     def usually_whole(self) -> float:
-        return float(np.median(self.whole[self.expressed > 0])) if self.expressed.any() else 1.0
+        return _middle(self.whole[self.expressed > 0]) if self.expressed.any() else 1.0
 
     def sum_to(self, total: float) -> bool:
         sums = self.sums[self.sums > 0]
@@ -108,8 +108,8 @@ def _require_one_scale(seen: _Evidence, samples: list[str], name: str) -> None:
     logged = (seen.tops <= _LOG_TOP) & (seen.whole < _SCALED) & (seen.expressed >= _ENOUGH)
     if logged.any() and seen.top > 10 * _LINEAR_TOP:
         raise TimescoreError(
-            f"{name} mixes scales: {listing(samples[i] for i in np.flatnonzero(logged))} look like logarithms, "
-            f"while other columns reach {seen.top:,.0f}. Remove the columns that are not on one scale."
+            f"{name} mixes scales: {listing(samples[i] for i in np.flatnonzero(logged))} look like "
+            f"logarithms, while other columns reach {seen.top:,.0f}. Keep the columns of one scale."
         )
 
 
@@ -118,12 +118,17 @@ def _check_stated(seen: _Evidence, name: str, stated: Units) -> None:
         raise TimescoreError(f"The values of {name} reach {seen.top:,.0f}, so they are not logarithms.")
     if stated != "counts" or seen.usually_whole >= _SCALED or seen.expressed.max() < _ENOUGH:
         return
-    per_million = seen.sum_to(1e6) or (seen.below_one >= 0.1 and np.median(seen.sums) < 2e6)
+    per_million = seen.sum_to(1e6) or (seen.below_one >= 0.1 and _middle(seen.sums) < 2e6)
     if seen.top <= _LOG_TOP or per_million:
         raise TimescoreError(
             f"The values of {name} look like {'logarithms' if seen.top <= _LOG_TOP else 'TPM or FPKM'}, "
             "and cannot be taken as counts. Use the raw counts, or leave out --units."
         )
+
+
+def _middle(values: Floats) -> float:
+    """`np.median` imports masked arrays, which takes a fifth as long as reading a cohort."""
+    return float(np.sort(values)[(len(values) - 1) // 2])
 
 
 def _ask(name: str, reason: str) -> TimescoreError:
