@@ -1,0 +1,1 @@
+"""One function a figure. Each takes result objects and gives a `Plate`."""

@@ -1,0 +1,42 @@
+"""The page that lists a project's references, compendia and cohorts."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from timescore_core.report.html import write_html
+
+_HEADINGS = {"cohort": "Cohorts", "reference": "References", "compendium": "Compendia"}
+
+
+@dataclass(frozen=True)
+class IndexEntry:
+    kind: Literal["reference", "compendium", "cohort"]
+    name: str
+    state: str  # fresh, stale, waiting or failed
+    detail: str = ""  # why, or the result in a sentence
+    link: str | None = None  # the report's path from the index's folder, with "/" and not URL-encoded
+    figures: Mapping[str, str] = field(default_factory=dict)  # headline figures, by their labels
+    warnings: Sequence[str] = ()
+
+
+def write_index(path: Path | str, entries: Iterable[IndexEntry]) -> None:
+    entries = list(entries)
+    groups = {
+        heading: [entry for entry in entries if entry.kind == kind] for kind, heading in _HEADINGS.items()
+    }
+    write_html(Path(path), "index.html", title="Results", groups=groups)
+
+
+def reference_figures(metrics: Mapping[str, Any]) -> dict[str, str]:
+    """A reference's headline figures, from the content of its `metrics.json`."""
+    found = metrics[metrics["default"]]
+    if found["mae"] is None:
+        return {"Held-out error": "unvalidated"}
+    figures = {"Held-out mean error": f"{found['mae']:.2f} {metrics['time_unit']}"}
+    if found["r"] is not None:
+        figures["Pearson r"] = f"{found['r']:.3f}"
+    if found["coverage"] is not None:
+        figures["Coverage of 90% intervals"] = f"{found['coverage']:.0%}"
+    return figures | {"Held-out samples": f"{found['samples']:,}"}

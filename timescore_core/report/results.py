@@ -1,0 +1,62 @@
+"""What a cohort's report is drawn from: stored results, every part of them optional."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from timescore_core.physiospace.compendium import Compendium
+from timescore_core.physiospace.scores import PhysioScores
+from timescore_core.timing.choice import rank_references
+from timescore_core.timing.delay import Delay
+from timescore_core.timing.fit import Fit
+from timescore_core.timing.reference import Reference
+
+
+@dataclass(frozen=True, eq=False)
+class TimingResults:
+    """A cohort on one reference."""
+
+    model: Fit | Reference  # a Fit brings the held-out samples that the cohort's fit is compared with
+    scores: pl.DataFrame  # Scores.table
+    deviations: pl.DataFrame | None = None  # from `deviating_genes`
+    delay: Delay | None = None
+    # By compendium, the PhysioScores.table of `delay.fold_changes`.
+    delay_tissues: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    notes: Sequence[str] = ()  # Scores.notes
+    version: int | str | None = None  # of the model
+
+    @property
+    def reference(self) -> Reference:
+        return self.model.reference if isinstance(self.model, Fit) else self.model
+
+    @property
+    def fit(self) -> Fit | None:
+        return self.model if isinstance(self.model, Fit) else None
+
+
+@dataclass(frozen=True, eq=False)
+class TissueResults:
+    """A cohort on one compendium."""
+
+    compendium: Compendium
+    scores: PhysioScores
+    version: int | str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class CohortResults:
+    timing: Mapping[str, TimingResults] = field(default_factory=dict)  # by the reference's name
+    tissues: Mapping[str, TissueResults] = field(default_factory=dict)  # by the compendium's name
+    samples: pl.DataFrame | None = None  # Study.samples
+    by: str | None = None  # its column of conditions, which colours the samples
+    baseline: str | None = None  # the condition that lags are measured against
+    notes: Sequence[str] = ()  # Study.notes: what was read and dropped
+    declined: Mapping[str, str] = field(
+        default_factory=dict
+    )  # "timing scores on mouse" -> why there are none
+
+    @property
+    def ranking(self) -> pl.DataFrame:
+        """The references, the one that fits best first."""
+        return rank_references({name: timing.scores for name, timing in self.timing.items()})

@@ -1,0 +1,62 @@
+"""One look for every figure: journal widths, and colours that colour-blind readers can tell apart."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+
+WIDE, NARROW = 7.2, 4.6  # inches: two columns of a journal, and one and a half
+
+# Okabe and Ito's palette.
+BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
+INK, GREY, PALE = "#222222", "#888888", "#DDDDDD"
+COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, INK)
+MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+TIME_COLOURS, SIGNED_COLOURS = "viridis", "RdBu_r"
+
+# DejaVu Sans, which comes with matplotlib, lacks these scripts.
+_OTHER_SCRIPTS = (
+    *("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Arial Unicode MS"),
+    *("Noto Sans Devanagari", "Noto Sans Thai"),
+)
+_INSTALLED = {font.name for font in fontManager.ttflist}
+_SETTINGS: dict[Any, Any] = {
+    "font.family": ["sans-serif", *(name for name in _OTHER_SCRIPTS if name in _INSTALLED)],
+    "font.sans-serif": ["DejaVu Sans", "Arial", "Helvetica"],
+    "font.size": 7.5,
+    "text.parse_math": False,  # a "$" in a sample's name is a dollar sign
+    "text.usetex": False,
+    "svg.fonttype": "none",  # text stays editable
+    "svg.hashsalt": "timescore",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "axes.titlesize": 8,
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,
+    "axes.formatter.useoffset": False,
+    "figure.labelsize": 7.5,
+    "legend.frameon": False,
+    "legend.fontsize": 7,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3.5,
+    **{f"{axis}tick.labelsize": 7 for axis in "xy"},
+    **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
+    **{f"{axis}tick.major.size": 2.5 for axis in "xy"},
+}
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """A context, or a decorator for a function that draws."""
+    with mpl.rc_context(_SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")  # the SVG keeps the character
+        yield
+
+
+def canvas(height: float, width: float = WIDE) -> Figure:
+    return Figure(figsize=(width, height), layout="constrained")
