@@ -1,1 +1,11 @@
 """The platform: Dagster assets, DuckDB tables, the MLflow registry and the commands."""
+
+import os
+
+# Users' data is unpublished. These are set before either library is imported, and subprocesses inherit them.
+os.environ.update(
+    DAGSTER_DISABLE_TELEMETRY="1",
+    MLFLOW_DISABLE_TELEMETRY="true",
+    MLFLOW_MODEL_CATALOG_URI="",
+    MLFLOW_UV_AUTO_DETECT="false",  # would copy the files of whatever uv project is nearby into each model
+)

@@ -1,0 +1,52 @@
+"""Asset checks. One that does not pass is a warning: it is shown beside the results, and blocks nothing."""
+
+import polars as pl
+
+from timescore_assets.outputs import Check
+from timescore_core.arrays import Floats
+from timescore_core.errors import listing
+
+MIN_READS = 1_000_000
+MIN_GENE_SHARE = 0.5
+MAX_ERROR_SHARE = 0.1  # of the time that the reference spans
+MIN_COVERAGE = 0.8
+MAX_UNDATED_SHARE = 0.2
+
+DEPTH = {"depth": f"Every sample of counts has {MIN_READS:,} reads."}
+GENE_OVERLAP = {"gene_overlap": f"The cohort has {MIN_GENE_SHARE:.0%} of the model's genes."}
+VALIDATION = {
+    "validation_error": f"The mean held-out error is at most {MAX_ERROR_SHARE:.0%} of the time spanned.",
+    "interval_coverage": f"At least {MIN_COVERAGE:.0%} of held-out samples lie in their 90% intervals.",
+}
+UNDATED = {"undated_share": f"The best reference leaves at most {MAX_UNDATED_SHARE:.0%} of samples undated."}
+
+
+def check_depth(samples: pl.Series, totals: Floats, units: str) -> Check:
+    if units != "counts":
+        return Check("depth", True, "The values are not counts, so their depth is unknown.")
+    shallow = samples.filter(pl.Series(totals < MIN_READS))
+    if shallow.is_empty():
+        return Check("depth", True, f"The shallowest sample has {totals.min():,.0f} reads.")
+    return Check("depth", False, f"Under {MIN_READS:,} reads: {listing(shallow, 4)}.")
+
+
+def check_gene_overlap(model: str, used: int, genes: int) -> Check:
+    message = f"The cohort has {used:,} of the {genes:,} genes of {model}."
+    return Check("gene_overlap", used >= MIN_GENE_SHARE * genes, message)
+
+
+def check_validation(error: float | None, coverage: float | None, span: float, unit: str) -> list[Check]:
+    if error is None:
+        accurate = Check("validation_error", False, "The reference is unvalidated: its error is unknown.")
+    else:
+        message = f"The mean held-out error is {error:.2f} {unit}, over a course of {span:g} {unit}."
+        accurate = Check("validation_error", error <= MAX_ERROR_SHARE * span, message)
+    if coverage is None:
+        return [accurate, Check("interval_coverage", False, "The coverage of the intervals is unknown.")]
+    message = f"The 90% intervals hold {coverage:.0%} of held-out samples."
+    return [accurate, Check("interval_coverage", coverage >= MIN_COVERAGE, message)]
+
+
+def check_undated(reference: str, undated: int, samples: int) -> Check:
+    message = f"{reference} leaves {undated:,} of {samples:,} samples undated."
+    return Check("undated_share", undated <= MAX_UNDATED_SHARE * samples, message)

@@ -1,0 +1,62 @@
+"""What Dagster's pages show for a finished step."""
+
+import base64
+import math
+from typing import Any
+
+import dagster as dg
+import polars as pl
+
+from timescore_assets.graph import Model
+from timescore_assets.outputs import FILES, read_parquet
+from timescore_assets.project import Project
+from timescore_assets.resources.links import run_link
+from timescore_assets.resources.versions import Version
+from timescore_assets.steps import Step
+
+_PREVIEW_ROWS = 8
+_PLOTS = 2
+
+
+def describe(project: Project, step: Step, versions: dict[Model, Version]) -> dict[str, Any]:
+    """Users' text goes into plain text, JSON and tables, never into Markdown."""
+    record = step.record
+    metadata: dict[str, Any] = {"result": dg.MetadataValue.text(record["headline"])}
+    metadata |= {name: value for name, value in record["facts"].items() if value is not None}
+    metadata |= links(project, versions)
+    if record["rows"]:
+        table, rows = next(iter(record["rows"].items()))
+        counted = "dagster/partition_row_count" if step.node.owner is None else "dagster/row_count"
+        metadata |= {counted: rows, "dagster/table_name": table}
+        metadata["preview"] = _preview(read_parquet(step.folder / f"{table}.parquet", _PREVIEW_ROWS))
+    for name in record["facts"].get("plots", "").split()[:_PLOTS]:
+        image = base64.b64encode((step.folder / FILES / "figures" / f"{name}.png").read_bytes()).decode()
+        metadata[name] = dg.MetadataValue.md(f"![{name}](data:image/png;base64,{image})")
+    metadata.pop("plots", None)
+    if record["notes"]:
+        metadata["notes"] = dg.MetadataValue.text(" ".join(record["notes"]))
+    return metadata | {"inputs": dg.MetadataValue.json(record["inputs"]), "fingerprint": step.fingerprint}
+
+
+def links(project: Project, versions: dict[Model, Version]) -> dict[str, dg.MetadataValue[str]]:
+    return {
+        f"MLflow run of {kind} {name}, version {version.number}": dg.MetadataValue.url(
+            run_link(project, version)
+        )
+        for (kind, name), version in versions.items()
+    }
+
+
+def _preview(table: pl.DataFrame) -> dg.TableMetadataValue:
+    table = table.drop("fingerprint", "cohort", "kind", "name", strict=False)
+    records = [dg.TableRecord({k: _cell(v) for k, v in row.items()}) for row in table.iter_rows(named=True)]
+    columns = [dg.TableColumn(name, str(dtype.base_type()).lower()) for name, dtype in table.schema.items()]
+    return dg.MetadataValue.table(records, dg.TableSchema(columns))
+
+
+def _cell(value: Any) -> str | int | float | bool | None:
+    if isinstance(value, float):
+        return float(f"{value:.4g}") if math.isfinite(value) else None
+    if isinstance(value, list):
+        return ", ".join("=".join(map(str, v.values())) if isinstance(v, dict) else str(v) for v in value)
+    return value if value is None or isinstance(value, int | str) else str(value)

@@ -1,0 +1,54 @@
+"""Checksums of a data set's files, remembered so that an unchanged file is read once."""
+
+import hashlib
+import json
+import time
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+
+from timescore_assets.project import write_json
+
+# Some file systems round times to two seconds, so a younger file could change again and look the same.
+_SETTLED_SECONDS = 2
+
+
+class StillWriting(Exception):
+    """Another process has one of the files open for writing."""
+
+
+def checksums(files: Mapping[str, Path], memory: Path) -> dict[str, str]:
+    """The SHA-256 of each labelled file. `memory` keeps those of the last call."""
+    known = json.loads(memory.read_bytes()) if memory.exists() else {}
+    found, settled = {}, {}
+    for label, path in files.items():
+        stat = path.stat()
+        identity = [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino]
+        is_settled = time.time() - stat.st_ctime > _SETTLED_SECONDS
+        *remembered, checksum = known.get(label, [""])
+        found[label] = checksum if remembered == identity else _read(path)
+        if is_settled:
+            settled[label] = [*identity, found[label]]
+    if settled != known:
+        write_json(memory, settled)
+    return found
+
+
+def _read(path: Path) -> str:
+    if str(path.resolve()) in _open_for_writing(int(time.monotonic())):
+        raise StillWriting(path.name)
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@lru_cache(maxsize=1)
+def _open_for_writing(second: int) -> set[str]:
+    """Looked up once a second. An editor opens a file to read as well, and a copy only to write."""
+    import psutil
+
+    return {
+        file.path
+        for process in psutil.process_iter(["open_files"])
+        for file in process.info["open_files"] or ()
+        if getattr(file, "mode", None) in ("w", "a")  # only Linux tells the mode
+    }

@@ -1,0 +1,32 @@
+"""`timescore add`."""
+
+import sys
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from timescore_assets import project as projects
+from timescore_assets.cli.options import Project, show_notes, takes
+from timescore_assets.settings import OPTIONS, Kind, Settings
+from timescore_core.errors import TimescoreError
+
+
+@takes(*dict.fromkeys(cls for classes in OPTIONS.values() for cls in classes))
+def add(
+    kind: Annotated[Kind, typer.Argument(help="What the data set is for.")],
+    source: Annotated[str, typer.Argument(help="A file, a folder, an address or a GEO accession.")],
+    given: Settings,
+    name: Annotated[str | None, typer.Option(help="Its name in the project.", metavar="N")] = None,
+    project: Project = Path(),
+) -> None:
+    """Check a data set, and copy it into the project."""
+    from timescore_assets.adding import add_dataset
+
+    allowed = {option.name for cls in OPTIONS[kind] for option in fields(cls)}
+    if foreign := sorted(given.keys() - allowed):
+        raise TimescoreError(f"--{foreign[0].replace('_', '-')} is not an option of a {kind}.")
+    folder, notes = add_dataset(projects.Project.open(project), kind, source, name, given)
+    show_notes(notes)
+    print(f"Added {kind} {folder.name}. 'timescore run' will take it from {folder}.", file=sys.stderr)

@@ -1,0 +1,33 @@
+"""The references' runs side by side, as MLflow's compare view has them."""
+
+import polars as pl
+
+from timescore_assets.plan import Plan
+from timescore_assets.project import Project
+from timescore_assets.resources.tracking import connected
+from timescore_core.errors import TimescoreError
+
+_LEADING = ("reference", "version", "alias", "method", "mae", "time_unit", "r", "within_1", "coverage")
+_COUNTS = ("samples", "timepoints", "temporal_genes", "folds")
+
+
+def compare_references(project: Project) -> pl.DataFrame:
+    plan = Plan(project)
+    versions = [
+        (name, v) for name in plan.names("reference") for v in plan.history(("reference", name)).versions
+    ]
+    if not versions:
+        raise TimescoreError("No reference is registered yet. Add one, and do 'timescore run'.")
+    rows = []
+    with connected(project) as client:
+        for name, version in (entry for entry in versions if entry[1].run_id):
+            logged = client.get_run(version.run_id).data
+            metrics = {
+                k: round(v, 4) for k, v in sorted(logged.metrics.items()) if not k.startswith("mae_by_")
+            }
+            about = {"reference": name, "version": version.number, "alias": ", ".join(version.aliases)}
+            rows.append(
+                dict.fromkeys(_LEADING) | metrics | logged.params | about | {"run_id": version.run_id}
+            )
+    table = pl.DataFrame(rows, infer_schema_length=None)
+    return table.with_columns(pl.col(_COUNTS).cast(pl.Int64), pl.col(pl.String).replace("", None))

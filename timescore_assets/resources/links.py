@@ -1,0 +1,26 @@
+"""Addresses in MLflow's UI."""
+
+import os
+from urllib.parse import urlsplit
+
+from timescore_assets.project import Project
+from timescore_assets.resources.versions import Version
+
+HOST = "127.0.0.1"
+MLFLOW_PORT_VARIABLE = "TIMESCORE_MLFLOW_PORT"  # how `serve` tells its runs which port it was given
+
+
+def has_own_ui(project: Project) -> bool:
+    return project.config.mlflow_uri.startswith(("http://", "https://"))
+
+
+def mlflow_address(project: Project) -> str:
+    """Without any password that the configured address holds."""
+    if has_own_ui(project):
+        parts = urlsplit(project.config.mlflow_uri)
+        return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl().rstrip("/")
+    return f"http://{HOST}:{os.environ.get(MLFLOW_PORT_VARIABLE, project.config.mlflow_port)}"
+
+
+def run_link(project: Project, version: Version) -> str:
+    return f"{mlflow_address(project)}/#/runs/{version.run_id}"

@@ -1,0 +1,93 @@
+"""`timescore serve`: Dagster and MLflow on loopback, with the asset graph kept in step with `data/`."""
+
+import json
+import signal
+import sys
+import time
+from contextlib import suppress
+from http.client import HTTPConnection, HTTPException
+from tempfile import TemporaryDirectory
+
+from timescore_assets.instance import close_abandoned_runs, match_partitions, open_instance
+from timescore_assets.plan import Plan
+from timescore_assets.processes import Servers, require_free, servers
+from timescore_assets.project import PROJECT_VARIABLE, Project
+from timescore_assets.resources.links import HOST, MLFLOW_PORT_VARIABLE, has_own_ui, mlflow_address
+from timescore_assets.resources.tracking import artifact_root, connected, tracking_uri
+from timescore_core.errors import TimescoreError
+
+_RELOAD = json.dumps({"query": "mutation { reloadWorkspace { __typename } }"})
+
+
+def serve_project(project: Project, port: int, mlflow_port: int) -> None:
+    """Returns on Ctrl-C, SIGTERM or a closed terminal."""
+    if project.is_locked("serve"):
+        raise TimescoreError(f"{project.root} is being served already.")
+    if port == mlflow_port:
+        raise TimescoreError("Dagster and MLflow need a port each. Choose with --port and --mlflow-port.")
+    require_free(port, "--port")
+    if not has_own_ui(project):
+        require_free(mlflow_port, "--mlflow-port")
+    for interruption in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(interruption, signal.default_int_handler)
+    with project.locked("serve"), open_instance(project) as instance, TemporaryDirectory() as scratch:
+        close_abandoned_runs(instance, of_commands=False)
+        match_partitions(instance, Plan(project).names("cohort"))
+        with suppress(KeyboardInterrupt), servers(project.state / "logs") as started:
+            _supervise(project, started, port, mlflow_port, scratch)
+        close_abandoned_runs(instance, of_commands=False)
+    print("Stopped.", file=sys.stderr)
+
+
+def _supervise(project: Project, started: Servers, port: int, mlflow_port: int, scratch: str) -> None:
+    loaded = Plan(project).models
+    _start_dagster(project, started, port, mlflow_port, scratch)
+    with connected(project):  # the store is made once, here, and not by two servers at a time
+        if not has_own_ui(project):
+            _start_mlflow(project, started, mlflow_port, scratch)
+    while not (_answers(port, "/server_info") and (has_own_ui(project) or _answers(mlflow_port, "/health"))):
+        started.require_running()
+        time.sleep(0.5)
+    mlflow = mlflow_address(project) if has_own_ui(project) else f"http://{HOST}:{mlflow_port}"
+    print(f"Dagster  http://{HOST}:{port}\nMLflow   {mlflow}", flush=True)
+    print(f"Watching {project.data}. Ctrl-C stops.", file=sys.stderr)
+    while True:
+        time.sleep(1)
+        started.require_running()
+        present = Plan(project).models
+        if present != loaded and _answers(port, "/graphql", _RELOAD):
+            loaded = present
+
+
+def _start_dagster(project: Project, started: Servers, port: int, mlflow_port: int, scratch: str) -> None:
+    command = [sys.executable, "-P", "-m", "dagster", "dev", "--host", HOST, "--port", str(port)]
+    command += ["--workspace", str(project.configuration("workspace.yaml")), "--log-level", "warning"]
+    environment = {
+        "DAGSTER_HOME": str(project.dagster_home),
+        PROJECT_VARIABLE: str(project.root),
+        MLFLOW_PORT_VARIABLE: str(mlflow_port),
+        "TMPDIR": scratch,
+    }
+    started.start("dagster", command, project.dagster_home, environment)
+
+
+def _start_mlflow(project: Project, started: Servers, port: int, scratch: str) -> None:
+    command = [sys.executable, "-P", "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
+    command += ["--workers", "1", "--no-serve-artifacts", "--default-artifact-root", artifact_root(project)]
+    environment = {
+        "MLFLOW_BACKEND_STORE_URI": tracking_uri(project),  # not an argument, where any user could read it
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "TMPDIR": scratch,
+    }
+    started.start("mlflow", command, project.dagster_home, environment)
+
+
+def _answers(port: int, path: str, body: str | None = None) -> bool:
+    connection = HTTPConnection(HOST, port, timeout=120)
+    try:
+        connection.request("POST" if body else "GET", path, body, {"Content-Type": "application/json"})
+        return connection.getresponse().status == 200
+    except (OSError, HTTPException):
+        return False
+    finally:
+        connection.close()
