@@ -13,6 +13,7 @@ from timescore_core.errors import TimescoreError, suggestion
 from timescore_core.physiospace.options import MapOptions, SignatureOptions
 from timescore_core.readers.options import ReadOptions
 from timescore_core.readers.text import read_lines
+from timescore_core.report.options import EnrichmentOptions
 from timescore_core.timing.options import DelayOptions, FitOptions
 
 T = TypeVar("T")
@@ -21,7 +22,7 @@ Settings: TypeAlias = dict[str, Any]
 
 SETTINGS_FILE = "dataset.toml"
 OPTIONS: dict[Kind, tuple[type, ...]] = {
-    "reference": (SourceOptions, ReadOptions, FitOptions, ReportOptions),
+    "reference": (SourceOptions, ReadOptions, FitOptions, EnrichmentOptions, ReportOptions),
     "compendium": (SourceOptions, ReadOptions, SignatureOptions, ReportOptions),
     "cohort": (SourceOptions, ReadOptions, DelayOptions, MapOptions, ReportOptions),
 }

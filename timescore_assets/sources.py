@@ -75,23 +75,22 @@ def _locate(dataset: Path, settings: Mapping[str, Any], downloads: Path | None) 
     options = ReadOptions(**{f.name: settings[f.name] for f in fields(ReadOptions) if f.name in settings})
     if ACCESSION.fullmatch(str(dataset)) and not dataset.exists():
         return _fetched(replace(source, geo=str(dataset)), Files(str(dataset), ()), downloads), options
-    if source.url or source.geo:
-        return _fetched(source, _beside_download(dataset, options, source.file), downloads), options
-    files = find_files(dataset, options, source.file)
-    if len(files.expression) == 1 and (kind := file_kind(files.expression[0])) in ("series", "soft"):
-        from timescore_core.readers.geo_series import read_series
-
-        path = files.expression[0]
-        own_probes = kind == "soft" and not files.platform and read_series(path).has_platform
-        files = replace(files, series=path, platform=path if own_probes else files.platform)
-    return files, options
+    if not (source.url or source.geo):
+        return _local(dataset, options, source.file), options
+    here = source.file if source.file and (dataset / source.file).is_file() else None
+    local = _local(dataset, options, here)
+    return _fetched(source, local if here else replace(local, within=source.file), downloads), options
 
 
-def _beside_download(dataset: Path, options: ReadOptions, wanted: str | None) -> Files:
-    """The folder's own files, which need not include the one that is wanted."""
-    here = wanted if wanted and dataset.is_dir() and (dataset / wanted).is_file() else None
-    files = find_files(dataset, options, here)
-    return files if here else replace(files, within=wanted)
+def _local(dataset: Path, options: ReadOptions, wanted: str | None) -> Files:
+    """The data set's own files. A series file is its own annotation, and a SOFT file its own probe table."""
+    files = find_files(dataset, options, wanted)
+    if len(files.expression) != 1 or file_kind(files.expression[0]) not in ("series", "soft"):
+        return files
+    from timescore_core.readers.geo_series import holds_platform
+
+    path = files.expression[0]
+    return replace(files, series=path, platform=files.platform or (path if holds_platform(path) else None))
 
 
 def _fetched(source: SourceOptions, local: Files, downloads: Path | None) -> Files:

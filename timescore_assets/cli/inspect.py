@@ -12,7 +12,9 @@ from timescore_assets.settings import Settings
 from timescore_assets.sources import SourceOptions, load_chunks
 from timescore_core.errors import listing
 from timescore_core.genes.identifiers import id_type
+from timescore_core.readers.geo_series import OnlyAnnotation
 from timescore_core.readers.options import ReadOptions
+from timescore_core.study import Study
 
 
 @takes(ReadOptions, SourceOptions)
@@ -40,17 +42,21 @@ def inspect(
 def _summary(dataset: Path, settings: Settings) -> dict[str, Any]:
     names: list[str] = []
     total, missing = 0.0, 0
-    for study in load_chunks(dataset, settings, keep_probes=True):
-        names += study.sample_ids
-        total += float(np.nansum(study.values))
-        missing += int(np.isnan(study.values).sum())
+    try:
+        for study in load_chunks(dataset, settings, keep_probes=True):
+            names += study.sample_ids
+            total += float(np.nansum(study.values))
+            missing += int(np.isnan(study.values).sum())
+    except OnlyAnnotation as error:
+        study = Study((), np.empty((0, error.samples.height)), error.samples, "counts", (str(error),))
+        names = study.sample_ids
     return {
         "genes": len(study.genes),
         "samples": len(names),
         "total": total,
         "missing": missing,
-        "units": study.units,
-        "id_type": id_type(study.genes),
+        "units": study.units if study.genes else "none",
+        "id_type": id_type(study.genes) if study.genes else "none",
         "sample_ids": names,
         "sample_columns": study.samples.columns,
         "notes": list(study.notes),

@@ -4,12 +4,12 @@ import gzip
 import hashlib
 import os
 import re
-import time
 import zlib
 from collections.abc import Callable, Iterable
 from email.utils import parsedate_to_datetime
 from http.client import HTTPException
 from pathlib import Path
+from time import sleep, time
 from urllib.error import HTTPError
 from urllib.parse import quote, unquote, urlsplit
 from urllib.request import Request, urlopen
@@ -27,10 +27,6 @@ _PASSING = (403, 404, 408, 429, 500, 502, 503, 504)
 
 class Unavailable(TimescoreError):
     """The server says that it has no such file."""
-
-
-class WebPage(TimescoreError):
-    """The server sent a page for people in place of the file."""
 
 
 def cache_folder() -> Path:
@@ -65,7 +61,7 @@ def fetch(
     name: str | None = None,
     sha256: str | None = None,
     check: Callable[[Path], object] | None = None,
-    attempts: int = ATTEMPTS,
+    advice: str | None = None,
 ) -> Path:
     """The file's local path. `check` raises a TimescoreError for content that must not be kept."""
     target = folder / (name or file_name(url))
@@ -77,7 +73,11 @@ def fetch(
 
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.parent / ".download.lock"):  # one download at a time, as NCBI asks
-        return find_local(target, sha256) or _download(url, target, sha256, check, attempts)
+        try:
+            return find_local(target, sha256) or _download(url, target, sha256, check)
+        except TimescoreError as error:
+            by_hand = f"Download {url} by hand, and put it in the data set's folder as {target.name}."
+            raise type(error)(f"{error} {advice or by_hand}") from error
 
 
 def find_local(target: Path, sha256: str | None = None) -> Path | None:
@@ -88,24 +88,17 @@ def find_local(target: Path, sha256: str | None = None) -> Path | None:
     return None
 
 
-def _download(
-    url: str, target: Path, sha256: str | None, check: Callable[[Path], object] | None, attempts: int
-) -> Path:
-    by_hand = f"Download {url} by hand, and put it in the data set's folder as {target.name}."
-    for attempt in range(1, attempts + 1):
+def _download(url: str, target: Path, sha256: str | None, check: Callable[[Path], object] | None) -> Path:
+    for attempt in range(1, ATTEMPTS + 1):
         wait, kind = FIRST_WAIT * 2 ** (attempt - 1), TimescoreError
         try:
             with staged(target) as draft:
                 _receive(url, draft)
                 _require_whole(draft, sha256, check)
             return target
-        except WebPage as error:
-            raise WebPage(f"{error} {by_hand}") from error
         except HTTPError as error:
-            cause, kind = (
-                f"the server answered {error.code} {error.reason}",
-                Unavailable if error.code == 404 else kind,
-            )
+            cause = f"the server answered {error.code} {error.reason}"
+            kind = Unavailable if error.code == 404 else kind
             wait = _retry_after(error.headers.get("Retry-After")) or wait
             error.close()
             if error.code not in _PASSING or wait > LONGEST_WAIT:
@@ -113,9 +106,9 @@ def _download(
                 break
         except (OSError, HTTPException, EOFError, zlib.error) as error:
             cause = f"the transfer failed or was truncated ({getattr(error, 'reason', error)})"
-        if attempt < attempts:
-            time.sleep(wait)
-    raise kind(f"{target.name} could not be downloaded: {cause}. Try again later. Or: {by_hand}")
+        if attempt < ATTEMPTS:
+            sleep(wait)
+    raise kind(f"{target.name} could not be downloaded: {cause}.")
 
 
 def _receive(url: str, draft: Path) -> None:
@@ -135,7 +128,9 @@ def _require_whole(draft: Path, sha256: str | None, check: Callable[[Path], obje
     with draft.open("rb") as file:
         start = file.read(2048)
     if is_web_page(start) and draft.suffix != ".html":
-        raise WebPage(f"The server sent a web page, such as a browser challenge, in place of {draft.name}.")
+        raise TimescoreError(
+            f"The server sent a web page, such as a browser challenge, in place of {draft.name}."
+        )
     if start.startswith(b"\x1f\x8b"):
         with gzip.open(draft) as content:
             while content.read(2**24):
@@ -150,11 +145,7 @@ def _retry_after(header: str | None) -> float | None:
     """Seconds, which a server gives as a number or as a date."""
     try:
         text = (header or "").strip()
-        return (
-            float(text)
-            if text.isdecimal()
-            else max(0.0, parsedate_to_datetime(text).timestamp() - time.time())
-        )
+        return float(text) if text.isdecimal() else max(0.0, parsedate_to_datetime(text).timestamp() - time())
     except ValueError:
         return None
 

@@ -5,11 +5,11 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from timescore_assets.resources.downloads import Unavailable, WebPage, fetch, file_name, find_local
+from timescore_assets.resources.downloads import Unavailable, fetch, file_name, find_local
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.readers.features import read_platform
 from timescore_core.readers.folders import Files, is_ignored
-from timescore_core.readers.geo_series import Series, read_series
+from timescore_core.readers.geo_series import Series, holds_platform, read_series
 
 FTP = "https://ftp.ncbi.nlm.nih.gov/geo"
 WEB = "https://www.ncbi.nlm.nih.gov/geo"
@@ -32,14 +32,14 @@ def bucket(accession: str) -> str:
 def geo_files(accession: str, downloads: Path, wanted: str | None, local: Files) -> Files:
     """The series' annotation, expression and probe table. Files in `local` stand in for their downloads."""
     folder = downloads / accession
-    path = local.series or _series_matrix(accession, folder, wanted)
+    path = local.series or _series_file(accession, folder, wanted)
     series = read_series(path)
     own = tuple(file for file in local.expression if file != local.series)
     wanted = None if wanted and _names_part(wanted, path) else wanted
     if own:
         return Files(accession, own, local.sheet, path, local.platform, local.tx2gene, local.within)
     if series.matrix is not None and not wanted:
-        platform = local.platform or (path if series.has_platform else _platform(series, downloads))
+        platform = local.platform or (path if holds_platform(path) else _platform(series, downloads))
         return Files(accession, (path,), local.sheet, path, platform)
     expression, within = _expression(accession, series, folder, wanted)
     return Files(accession, (expression,), local.sheet, path, local.platform, local.tx2gene, within)
@@ -57,40 +57,34 @@ def _names_part(wanted: str, path: Path) -> bool:
     return wanted == path.name or f"-{wanted.upper()}_" in path.name
 
 
-def _series_matrix(accession: str, folder: Path, wanted: str | None) -> Path:
+def _series_file(accession: str, folder: Path, wanted: str | None) -> Path:
+    """The series matrix, or the family SOFT file where there is none or several are needed."""
     base = f"{_ftp()}/series/{bucket(accession)}/{accession}"
     pattern = re.compile(rf"{accession}(?:-GPL\d+)?_series_matrix\.txt\.gz")
+    single, soft = f"{accession}_series_matrix.txt.gz", f"{accession}_family.soft.gz"
+    parts = [wanted, f"{accession}-{wanted.upper()}_series_matrix.txt.gz"] if wanted else []
+    parts = [name for name in parts if pattern.fullmatch(name)]
 
     def listed(index: Path) -> list[str]:
         if names := sorted(set(pattern.findall(index.read_text("utf-8", "replace")))):
             return names
-        raise WebPage(
-            f"GEO sent a web page, such as a browser challenge, in place of the files of {accession}."
-        )
+        raise TimescoreError(f"GEO sent a web page, such as a browser challenge, in place of {accession}.")
 
-    for name in (f"{accession}_series_matrix.txt.gz", f"{accession}_family.soft.gz", wanted or ""):
-        if (pattern.fullmatch(name) or name.endswith("soft.gz")) and (found := find_local(folder / name)):
+    for name in parts or (single, soft):
+        if found := find_local(folder / name):
             return found
+    advice = f"Download {base}/matrix/{single} by hand, and put it in the data set's folder."
     try:
-        names = listed(fetch(f"{base}/matrix/", folder, name=f"{accession}_index.html", check=listed))
+        names = listed(fetch(f"{base}/matrix/", folder, name="index.html", check=listed, advice=advice))
     except Unavailable:
-        try:
-            return fetch(f"{base}/soft/{accession}_family.soft.gz", folder, check=read_series, attempts=2)
-        except Unavailable as error:
-            raise TimescoreError(
-                f"GEO has no series {accession} (404). It may be mistyped, or still private."
-            ) from error
-    except TimescoreError as error:
-        raise TimescoreError(
-            f"{str(error).partition(' Download ')[0].removesuffix(' Or:')} Download "
-            f"{base}/matrix/{accession}_series_matrix.txt.gz by hand, and put it in the data set's folder."
-        ) from error
-    chosen = [name for name in names if wanted and _names_part(wanted, Path(name))] or names
-    if len(chosen) > 1:
-        raise TimescoreError(
-            f"{accession} has several platforms. Name one with --file: {listing(names, 20)}."
-        )
-    return fetch(f"{base}/matrix/{chosen[0]}", folder, check=read_series)
+        advice = f"GEO has no series {accession}: it may be mistyped, or still private."
+        return fetch(f"{base}/soft/{soft}", folder, check=read_series, advice=advice)
+    chosen = [name for name in names if name in parts] or names
+    if len(chosen) == 1:
+        return fetch(f"{base}/matrix/{chosen[0]}", folder, check=read_series)
+    if wanted and not parts:
+        return fetch(f"{base}/soft/{soft}", folder, check=read_series)
+    raise TimescoreError(f"{accession} has several platforms. Name one with --file: {listing(names, 20)}.")
 
 
 def _platform(series: Series, downloads: Path) -> Path | None:
@@ -104,7 +98,7 @@ def _platform(series: Series, downloads: Path) -> Path | None:
         return found
     with suppress(Unavailable):
         url = f"{_ftp()}/platforms/{bucket(gpl)}/{gpl}/annot/{gpl}.annot.gz"
-        return fetch(url, folder, check=read_platform, attempts=2)
+        return fetch(url, folder, check=read_platform)
     url = f"{_web()}/query/acc.cgi?targ=self&acc={gpl}&form=text&view=full"
     return fetch(url, folder, name=f"{gpl}.soft", check=read_platform)
 
@@ -134,8 +128,10 @@ def _expression(accession: str, series: Series, folder: Path, wanted: str | None
         if found := find_local(folder / name):
             return found, None
     if ncbi:
+        advice = f"Download {ncbi_url} by hand, and put it in the data set's folder as {ncbi}"
+        advice += f"; or name a supplement with --file: {listing(tables, 20)}." if tables else "."
         with suppress(Unavailable):
-            return fetch(ncbi_url, folder, name=ncbi, attempts=2), None
+            return fetch(ncbi_url, folder, name=ncbi, advice=advice), None
     if len(likely) == 1:
         return fetch(urls[likely[0]], folder), None
     if not tables:

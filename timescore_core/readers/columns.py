@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from timescore_core.errors import TimescoreError, listing
+from timescore_core.genes.identifiers import id_type
 from timescore_core.readers.headings import (
     MISSING,
     id_rank,
@@ -75,6 +76,8 @@ def _id_column(names: list[str], heads: Mapping[int, Sequence[str]], text: list[
             return i
     ranks = {i: rank for i, column in enumerate(names) if (rank := id_rank(column)) is not None}
     numbered = counts_rows(heads[0]) and ranks.get(0, 2) == 2
+    if not names[0] and 0 not in text:  # R's row names, which may be what is left of its row numbers
+        ranks |= {i: 3 for i in text if i not in ranks and id_type(heads[i]) == "symbol"}
     if numbered and (len(ranks) > (0 in ranks) or text):
         ranks.pop(0, None)
     elif (
@@ -88,7 +91,7 @@ def _id_column(names: list[str], heads: Mapping[int, Sequence[str]], text: list[
         return min(ranks, key=lambda i: ranks[i])
     if text:
         return next((i for i in text if names_samples(names[i])), text[0])
-    if re.search(r"gene|probe|entrez|locus|id$|^(x|v1|unnamed0)$", plain(names[0])):
+    if re.search(r"gene|probe|entrez|locus|id$|^(x|v?1|unnamed0)$", plain(names[0])):
         return 0
     raise TimescoreError(
         f"{name} has no column of gene ids. If '{names[0]}' holds them, rename it to gene_id."

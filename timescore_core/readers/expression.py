@@ -53,14 +53,20 @@ def read_expression(files: Files, options: ReadOptions) -> Matrix:
     paths = files.expression
     if not paths:
         raise TimescoreError(f"{files.name} holds no expression file.")
+    several = (
+        f"{files.name} holds several files that could be the expression: {listing(p.name for p in paths)}. "
+        "Name one, or those of the samples as in '*.counts', with --file."
+    )
     parts: list[Matrix] = []
     for path in paths:
-        part = read_matrix(path, options)
+        try:
+            part = read_matrix(path, options)
+        except TimescoreError as error:
+            if len(paths) == 1:
+                raise
+            raise TimescoreError(f"{error} {several}") from error
         if len(paths) > 1 and part.samples.height > 1 and part.sample_ids != STRANDS:
-            raise TimescoreError(
-                f"{files.name} holds several files that could be the expression: "
-                f"{listing(path.name for path in paths)}. Name one with --file."
-            )
+            raise TimescoreError(several)
         parts.append(replace(part, ids=parts[0].ids) if parts and part.ids == parts[0].ids else part)
     names = _sample_names(paths)
     if all(part.sample_ids == STRANDS for part in parts):

@@ -23,14 +23,13 @@ _GENE_COLUMNS = (
 
 def read_platform(path: Path) -> pl.DataFrame:
     """A GEO platform's table, from its annotation or SOFT file, or any plain table of probes."""
-    lines = read_lines(path) if file_kind(path) == "soft" else None
-    if lines is None:
+    if file_kind(path) != "soft":
         return read_table(path)
+    lines = read_lines(path)
     if not any(line.casefold().startswith("!platform_table_begin") for line in lines):
         raise TimescoreError(f"{path.name} holds no table of probes.")
     header, *rows = [line for line in marked_table(lines, path) if line.strip()] or [""]
-    for _ in lines:  # to the end, where gzip keeps its checksum
-        pass
+    any(line.startswith("^SAMPLE") for line in lines)  # with no samples, reads on to gzip's checksum
     cells = pl.Series(rows, dtype=pl.String).str.split("\t")
     names = distinct(header.split("\t"))
     return text_table(
@@ -53,7 +52,7 @@ def genes_of_probes(probes: list[str], path: Path) -> tuple[list[str | None], st
         raise TimescoreError(
             f"{path.name} has no column of symbols, Entrez or Ensembl ids: {listing(table.columns, 20)}."
         )
-    name, genes = next(option for option in options if option[1].count() >= 0.8 * most)
+    name, genes = next(option for option in options if option[1].count() >= 0.95 * most)
     return _looked_up(probes, table[key], genes), name
 
 

@@ -12,7 +12,7 @@ from timescore_core.arrays import Floats
 from timescore_core.errors import TimescoreError
 from timescore_core.readers.columns import choose_columns
 from timescore_core.readers.grid import matrix_from_rows
-from timescore_core.readers.headings import id_rank
+from timescore_core.readers.headings import distinct, id_rank
 from timescore_core.readers.limits import require_shape
 from timescore_core.readers.matrix import Matrix, sample_table
 from timescore_core.readers.orientation import dropped_columns, has_samples_in_rows, oriented
@@ -53,13 +53,17 @@ def _series(name: str, column: Any) -> pl.Series:
 
 
 def as_text(column: pl.Series) -> pl.Series:
+    column = column.alias(*distinct([column.name]))
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.replace(r"\.0$", "")
     return pl.Series(column.name, [""] * len(column)) if column.dtype.is_nested() else column.cast(pl.String)
 
 
 def matrix_from_frame(table: pl.DataFrame, name: str, signed: bool) -> Matrix:
-    return _typed_matrix(table.schema, table.height, lambda names: table[names], name, name, signed)
+    def read(names: list[str]) -> pl.DataFrame:  # `select` would take a name such as ^a.*$ for a pattern
+        return pl.DataFrame({name: table.get_column(name) for name in names})
+
+    return _typed_matrix(table.schema, table.height, read, name, "sample", signed)
 
 
 def read_parquet(path: Path, sample: str, signed: bool) -> Matrix:

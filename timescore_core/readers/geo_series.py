@@ -1,10 +1,10 @@
 """GEO's series matrices and SOFT files."""
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, islice, takewhile
 from pathlib import Path
 
 import polars as pl
@@ -28,13 +28,18 @@ _KEPT = {
 }
 
 
+class OnlyAnnotation(TimescoreError):
+    """A series file has no values. Its samples are still worth showing."""
+
+    samples: pl.DataFrame
+
+
 @dataclass(frozen=True, eq=False)
 class Series:
     name: str
     fields: Fields  # the `!Series_` lines
     sample_fields: dict[str, Fields]  # the `!Sample_` lines of each GSM
     matrix: Matrix | None  # a sequencing series has none
-    has_platform: bool = False  # whether the file holds the table of probes
 
     def values_of(self, key: str) -> list[str]:
         return [value for name, value in self.fields if name == key]
@@ -57,11 +62,13 @@ class Series:
     def require_matrix(self) -> Matrix:
         if self.matrix is None:
             files = [url.rpartition("/")[2] for url in self.values_of("supplementary_file")]
-            raise TimescoreError(
+            error = OnlyAnnotation(
                 f"{self.name} describes {len(self.sample_fields)} samples but holds no values, as is "
                 "usual for sequencing. Put it in a folder with NCBI's counts or a supplementary file"
                 f"{f' ({listing(files)})' if files else ''}, or give the accession."
             )
+            error.samples = self.samples
+            raise error
         if len(self.platforms) > 1:
             raise TimescoreError(
                 f"{self.name} mixes platforms ({listing(self.platforms)}). Use the series matrix of one."
@@ -74,6 +81,12 @@ def read_series(path: Path) -> Series:
     lines = read_lines(path)
     first = next((line for line in lines if line.strip()), "")
     return (_read_soft if first.startswith("^") else _read_series_matrix)(chain([first], lines), path)
+
+
+def holds_platform(path: Path) -> bool:
+    """Whether a SOFT file has a table of probes, which comes before its samples."""
+    lines = takewhile(lambda line: not line.startswith("^SAMPLE"), read_lines(path))
+    return "!platform_table_begin" in lines and len(list(islice(marked_table(lines, path), 2))) == 2
 
 
 def marked_table(lines: Iterator[str], path: Path) -> Iterator[str]:
@@ -99,8 +112,7 @@ def _read_series_matrix(lines: Iterator[str], path: Path) -> Series:
     table = split_rows(marked_table(lines, path), "\t", path.name)
     top = [row for row in (next(table, None), next(table, None)) if row]
     matrix = matrix_from_rows(chain(top, table), path.name, "") if len(top) == 2 else None
-    for _ in lines:  # to the end, where gzip keeps its checksum
-        pass
+    deque(lines, maxlen=0)  # to the end, where gzip keeps its checksum
     accessions = list(filter(None, dict(rows).get("geo_accession", [])))
     if not accessions or any(len(cells) < len(accessions) for _, cells in rows):
         raise damaged(path, "its !Sample_ lines do not describe every sample")
@@ -114,13 +126,13 @@ def _read_soft(lines: Iterator[str], path: Path) -> Series:
     fields: Fields = []
     samples: dict[str, Fields] = defaultdict(list)
     columns: list[Matrix] = []
-    entity, has_platform = "", False
+    entity = ""
     for line in lines:
         key, _, value = (part.strip() for part in line.partition("="))
         if key.startswith("^"):
             entity = value
         elif key == "!platform_table_begin":
-            has_platform = sum(1 for _ in marked_table(lines, path)) > 1
+            deque(marked_table(lines, path), maxlen=0)
         elif key == "!sample_table_begin":
             column = _sample_values(list(marked_table(lines, path)), entity, path)
             # Samples list the same probes, which need be held only once.
@@ -131,16 +143,17 @@ def _read_soft(lines: Iterator[str], path: Path) -> Series:
             fields.append((key.removeprefix("!Series_"), value))
         elif key.startswith("!Sample_"):
             samples[entity].append((key.removeprefix("!Sample_"), value))
+    if absent := [gsm for key, gsm in fields if key == "sample_id" and gsm not in samples]:
+        raise damaged(path, f"it lacks {listing(absent, 3)}")
     if not samples:
         raise TimescoreError(
-            f"{path.name} holds no samples. If it is a table of probes, give it as --platform."
+            f"{path.name} holds no samples. It is truncated, or it is a table of probes for --platform."
         )
-    absent = [gsm for key, gsm in fields if key == "sample_id" and gsm not in samples]
-    if absent or (
-        columns and columns[-1].sample_ids != [entity] and ("data_row_count", "0") not in samples[entity]
-    ):
-        raise damaged(path, f"it lacks {listing(absent or [entity], 3)}")
-    series = Series(path.name, fields, dict(samples), None, has_platform)
+    first, *_, last = [dict(some) for some in (*samples.values(), samples[entity])]
+    rows = last.get("data_row_count", "1" if columns or "data_row_count" in first else "0")
+    if rows != "0" and not (columns and columns[-1].sample_ids == [entity]):
+        raise damaged(path, f"it ends within {entity}")
+    series = Series(path.name, fields, dict(samples), None)
     if not columns:
         return series
     return replace(

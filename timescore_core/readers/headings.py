@@ -18,7 +18,8 @@ _ANNOTATION = re.compile(
     r"|(gene)?(chr|chrom|chromosome|strand|biotype|type|description|version)(name)?|seqnames?|locus"
     r"|percent(age)?(gene)?gc(content)?|(gene)?gc(content|percent)|(hgnc|mgi|tax|omim|mim)(id)?|transcriptids"
     r"|(grand|row)?(totals?|sum|mean|average|avg|median|stdev|variance)(counts?|reads)?"
-    r"|entrez.*|(gene|exon|transcript)length.*|row(number|no|id)?|copies|comments?|notes?|remarks?"
+    r"|cov(erage)?|fpkmconf(lo|hi)|isopct|entrez.*|(gene|exon|transcript)length.*"
+    r"|row(number|no|id)?|copies|comments?|notes?|remarks?"
     r"|basemean|lfcse|stat|pval(ue)?|padj|adjpval(ue)?|fdr|qval(ue)?|aveexpr|logcpm"
 )
 _FOLD_CHANGE = re.compile(r"log2?(fc|foldchange|ratio)|foldchange|lfc")
@@ -60,10 +61,11 @@ def is_sample_field(name: str) -> bool:
 
 
 def distinct(names: list[str]) -> list[str]:
-    """Column names in which a repeat, in any case, has a number after it."""
+    """Column names in which a repeat, in any case, has a number after it, and none is a pattern to polars."""
     taken: set[str] = set()
     result = []
-    for name in names:
+    for typed in names:
+        name = f"{typed}_" if re.fullmatch(r"\*|\^.*\$", typed) else typed
         free, number = name, 1
         while free.casefold() in taken:
             number += 1

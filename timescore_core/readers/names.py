@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 _ENDINGS = re.compile(
@@ -33,19 +33,27 @@ def _without_endings(name: str) -> str:
 def match_names(ours: Sequence[str], theirs: Sequence[str | None]) -> dict[int, int]:
     """Positions in `ours` to positions in `theirs`: exact names first, then looser forms where one to one."""
     pairs: dict[int, int] = {}
+    ambiguous: set[int] = set()
     for our_form, their_form in _FORMS:
         if len(pairs) == len(ours):
             break
         taken = set(pairs.values())
-        left = _unique({i: our_form(name) for i, name in enumerate(ours) if i not in pairs})
-        right = _unique({i: their_form(name) for i, name in enumerate(theirs) if name and i not in taken})
-        pairs |= {left[key]: right[key] for key in left.keys() & right.keys()}
+        left = _by_form((our_form(name), i) for i, name in enumerate(ours) if i not in pairs)
+        right = _by_form((their_form(name), i) for i, name in enumerate(theirs) if name and i not in taken)
+        for key in left.keys() & right.keys():
+            if len(left[key]) > 1 or len(right[key]) > 1:
+                ambiguous.update(left[key])
+            elif left[key][0] not in ambiguous:
+                pairs[left[key][0]] = right[key][0]
     return pairs
 
 
-def _unique(keys: dict[int, str]) -> dict[str, int]:
-    counts = Counter(keys.values())
-    return {key: i for i, key in keys.items() if key and counts[key] == 1}
+def _by_form(forms: Iterable[tuple[str, int]]) -> dict[str, list[int]]:
+    positions = defaultdict(list)
+    for form, i in forms:
+        if form:
+            positions[form].append(i)
+    return positions
 
 
 def _as_in_r(name: str) -> str:

@@ -51,6 +51,11 @@ class _Evidence:
     def usually_whole(self) -> float:
         return _middle(self.whole[self.expressed > 0]) if self.expressed.any() else 1.0
 
+    @property
+    def logarithmic(self) -> bool:
+        """Whole numbers are no proof to the contrary: log2(1 + count) has many."""
+        return self.top <= _LOG_TOP and self.usually_whole <= 0.5
+
     def sum_to(self, total: float) -> bool:
         sums = self.sums[self.sums > 0]
         return len(sums) > 0 and bool(np.allclose(sums, total, rtol=0.005, atol=0))
@@ -91,14 +96,14 @@ def _recognise(seen: _Evidence, name: str, genes: int) -> tuple[Units, str]:
         if 1 < seen.top <= _LOG_TOP and genes >= _ENOUGH and seen.expressed.min() > 0.95 * genes:
             raise _ask(name, f"it has whole {span} and few zeros, as rounded logarithms would")
         return "counts", "whole numbers"
-    if seen.sum_to(1e6) or seen.sum_to(1):
+    if seen.sum_to(1e6) or (len(seen.sums) > 1 and (seen.sum_to(1) or seen.sum_to(100))):
         return "linear", "every sample has the same sum"
+    if seen.logarithmic:
+        return "log", span
     if seen.usually_whole >= _ESTIMATED and (seen.below_one < 0.1 or seen.usually_whole > 0.5):
         if seen.top > _LINEAR_TOP and not _NAMED_LINEAR.search(name):
             return "counts", f"{seen.usually_whole:.0%} of the small values are whole numbers"
         raise _ask(name, f"it has {span}, of which many are whole")
-    if seen.top <= _LOG_TOP:
-        return "log", span
     if seen.top > _LINEAR_TOP and (seen.usually_whole < _SCALED or seen.below_one >= 0.1):
         return "linear", f"fractional {span}"
     raise _ask(name, f"it has fractional {span}")
@@ -116,12 +121,12 @@ def _require_one_scale(seen: _Evidence, samples: list[str], name: str) -> None:
 def _check_stated(seen: _Evidence, name: str, stated: Units) -> None:
     if stated == "log" and seen.low >= 0 and seen.top > 10 * _LINEAR_TOP:
         raise TimescoreError(f"The values of {name} reach {seen.top:,.0f}, so they are not logarithms.")
-    if stated != "counts" or seen.usually_whole >= _SCALED or seen.expressed.max() < _ENOUGH:
+    if stated != "counts" or seen.all_whole or seen.expressed.max() < _ENOUGH:
         return
     per_million = seen.sum_to(1e6) or (seen.below_one >= 0.1 and _middle(seen.sums) < 2e6)
-    if seen.top <= _LOG_TOP or per_million:
+    if seen.logarithmic or (per_million and seen.usually_whole < _ESTIMATED):
         raise TimescoreError(
-            f"The values of {name} look like {'logarithms' if seen.top <= _LOG_TOP else 'TPM or FPKM'}, "
+            f"The values of {name} look like {'logarithms' if seen.logarithmic else 'TPM or FPKM'}, "
             "and cannot be taken as counts. Use the raw counts, or leave out --units."
         )
 

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+
+from timescore_core.errors import TimescoreError
+from timescore_core.readers.units import decide_units
+
+RNG = np.random.default_rng(0)
+COUNTS = RNG.poisson(RNG.lognormal(3, 2.5, (5000, 1)), (5000, 4)).astype(float)
+RATES = COUNTS / RNG.uniform(1, 9, (5000, 1))
+TPM = RATES / RATES.sum(axis=0) * 1e6
+ESTIMATED = COUNTS + (COUNTS > 0) * (RNG.random((5000, 1)) < 0.5) * RNG.random((5000, 4))
+
+
+def units(values, stated=None, name="x.tsv"):
+    return decide_units(values, list("ABCD"), name, stated)[0]
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (COUNTS, "counts"),
+        (COUNTS * [1, 1, 1, 0], "counts"),
+        (ESTIMATED, "counts"),
+        (TPM, "linear"),
+        (TPM / 1e6, "linear"),
+        ((TPM / 3).round(1), "linear"),
+        (COUNTS / [0.83, 1, 1.17, 1.31], "linear"),
+        (np.log2(COUNTS + 1), "log"),
+        (np.log2(TPM + 0.01), "log"),
+    ],
+)
+def test_units_are_recognised(values, expected):
+    assert units(values) == expected
+
+
+def test_estimated_counts_get_a_note():
+    assert "estimated counts" in decide_units(ESTIMATED, list("ABCD"), "x", None)[1]
+
+
+@pytest.mark.parametrize(
+    "values", [TPM - 5, np.log2(COUNTS + 40).round(), np.floor(TPM), np.log2(TPM + 1.1) * 3]
+)
+def test_where_the_values_cannot_settle_it_the_option_is_named(values):
+    with pytest.raises(TimescoreError, match="--units counts"):
+        units(values)
+
+
+@pytest.mark.parametrize("values", [TPM, TPM / 3, np.log2(COUNTS + 1)])
+def test_scaled_values_are_never_taken_as_counts(values):
+    with pytest.raises(TimescoreError, match="cannot be taken as counts"):
+        units(values, "counts")
+
+
+def test_stated_units_stand_where_they_are_possible():
+    assert units(COUNTS, "linear") == "linear"
+    assert units(COUNTS * 7.013, "counts") == "counts"
+    with pytest.raises(TimescoreError, match="not logarithms"):
+        units(COUNTS, "log")
+
+
+def test_a_logged_column_among_counts_is_named():
+    with pytest.raises(TimescoreError, match="mixes scales: D look like"):
+        units(np.column_stack([COUNTS[:, :3], np.log(COUNTS[:, 3] + 1)]))

@@ -1,0 +1,51 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from timescore_core.errors import TimescoreError
+from timescore_core.study import Study
+from timescore_core.times import read_times
+
+
+def times(column, texts, **options):
+    samples = pl.DataFrame({"sample_id": [f"s{i}" for i in range(len(texts))], column: texts})
+    return read_times(Study(("g",), np.zeros((1, len(texts))), samples, "counts"), **options)
+
+
+@pytest.mark.parametrize(
+    ("column", "texts", "days"),
+    [
+        ("day", ["D7", "day 7", "7d", "48h", "7,5", "7"], [7, 7, 7, 2, 7.5, 7]),
+        ("time", ["0", "12 hours", "1 week"], [0, 0.5, 7]),
+        ("Time (h)", ["0", "36"], [0, 1.5]),
+        ("time_hours", ["0", "36"], [0, 1.5]),
+        ("hpi", ["6", "1d"], [0.25, 1]),
+        ("Timepoint", ["Day-0", "Day-7"], [0, 7]),
+        ("day", ["D-1", "D0", "D3"], [-1, 0, 3]),
+        ("day", ["3", None, "n/a"], [3, np.nan, np.nan]),
+    ],
+)
+def test_typed_times_become_numbers_in_one_unit(column, texts, days):
+    np.testing.assert_allclose(times(column, texts).in_unit("days"), days)
+
+
+@pytest.mark.parametrize(
+    ("texts", "cause"),
+    [
+        (["12h", "3"], "3 have none"),
+        (["3-4", "5"], "'3-4'"),
+        (["iPSC", "5"], "'iPSC'"),
+        (["7 months"], "months"),
+    ],
+)
+def test_an_ambiguous_time_is_refused(texts, cause):
+    with pytest.raises(TimescoreError, match=cause):
+        times("time", texts)
+
+
+def test_a_stated_unit_settles_bare_numbers():
+    assert times("time", ["12h", "3"], unit="days").values.tolist() == [0.5, 3]
+
+
+def test_a_study_may_have_no_times():
+    assert times("tissue", ["heart"]) is None
