@@ -1,0 +1,58 @@
+"""Timing scores and PhysioSpace for bulk RNA-seq.
+
+Each name is imported when first used, so that scoring never waits for the compiler or for SciPy.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from timescore_core.errors import TimescoreError
+    from timescore_core.physiospace.compendium import Compendium
+    from timescore_core.physiospace.mapping import map_fold_changes, map_study
+    from timescore_core.physiospace.options import MapOptions, SignatureOptions
+    from timescore_core.physiospace.signatures import build_compendium
+    from timescore_core.readers.dataset import read_study
+    from timescore_core.readers.options import ReadOptions
+    from timescore_core.study import Study
+    from timescore_core.timing.delay import estimate_delay
+    from timescore_core.timing.fit import Fit, fit_reference
+    from timescore_core.timing.options import DelayOptions, FitOptions, ScoreOptions
+    from timescore_core.timing.reference import Reference
+    from timescore_core.timing.scoring import score
+
+_MODULES = {
+    "Compendium": "physiospace.compendium",
+    "DelayOptions": "timing.options",
+    "Fit": "timing.fit",
+    "FitOptions": "timing.options",
+    "MapOptions": "physiospace.options",
+    "ReadOptions": "readers.options",
+    "Reference": "timing.reference",
+    "ScoreOptions": "timing.options",
+    "SignatureOptions": "physiospace.options",
+    "Study": "study",
+    "TimescoreError": "errors",
+    "build_compendium": "physiospace.signatures",
+    "estimate_delay": "timing.delay",
+    "fit_reference": "timing.fit",
+    "map_fold_changes": "physiospace.mapping",
+    "map_study": "physiospace.mapping",
+    "read_study": "readers.dataset",
+    "score": "timing.scoring",
+}
+__all__ = [
+    "Compendium", "DelayOptions", "Fit", "FitOptions", "MapOptions", "ReadOptions", "Reference", "ScoreOptions",
+    "SignatureOptions", "Study", "TimescoreError", "build_compendium", "estimate_delay", "fit_reference",
+    "map_fold_changes", "map_study", "read_study", "score",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -14,6 +14,7 @@ from timescore_core.timing.trajectory import Trajectory, components_needed
 
 LEVEL = 0.9
 MIN_CALIBRATION = 9  # held-out samples: the fewest that can bound a 90% interval
+UNFAMILIAR = 4.0  # a misfit that held-out samples hardly reach: twice their usual distance
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,16 @@ class Readings:
     ambiguous: Mask
 
 
+@dataclass(frozen=True)
+class Calibration:
+    """An interval spans the times whose squared distance is within tolerance x (least + usual error) of the
+    least. All three are NaN when too few samples could be held out."""
+
+    usual_distance: float  # squared, of a held-out sample from the trajectory, over all genes
+    usual_error: float  # squared, of a held-out sample from its own timepoint, on the method's axes
+    tolerance: float
+
+
 @dataclass(frozen=True, eq=False)
 class Clock:
     times: Floats
@@ -35,16 +46,20 @@ class Clock:
     means: Floats  # scaled; genes x timepoints
     loadings: Floats  # genes x axes
     scatter: Scatter
-    usual_distance: float  # of a held-out sample from the trajectory, over all genes; NaN if unknown
-    excess: float  # an interval holds the times whose squared distance is within this of the least
+    calibration: Calibration
 
     def read(self, values: Floats) -> Readings:
-        scaled = self.scaling(values).T
-        misfits = Projection.of(scaled, self.means.T, self.times).squared_distance / self.usual_distance
+        scaled, usual = self.scaling(values).T, self.calibration
+        misfits = Projection.of(scaled, self.means.T, self.times).squared_distance / usual.usual_distance
         widening = np.fmax(misfits, 1)
         projection = self.scatter.project(scaled @ self.loadings, widening, self.times)
-        distances = projection.squared_distance * widening
-        return Readings(projection.nearest_time, distances, misfits, *projection.within(self.excess))
+        least = projection.squared_distance
+        lower, upper, ambiguous = projection.within(usual.tolerance * (least + usual.usual_error))
+        # The calibration says little of such a sample, so it is only placed between whole timepoints.
+        coarse = (misfits > UNFAMILIAR) & np.isfinite(lower)
+        lower[coarse] = self.times[np.searchsorted(self.times[1:], lower[coarse], "right")]
+        upper[coarse] = self.times[np.searchsorted(self.times[:-1], upper[coarse])]
+        return Readings(projection.nearest_time, least * widening, misfits, lower, upper, ambiguous)
 
 
 def fit_clock(trajectory: Trajectory, method: Method, variance: float) -> Clock:
@@ -64,23 +79,25 @@ def fit_clock(trajectory: Trajectory, method: Method, variance: float) -> Clock:
     centroids, loadings = axes.centroids[:, kept], columns @ np.linalg.solve(compact, axes.loadings[:, kept])
 
     landings = cross_fit(trajectory, means, residuals, whiten)
-    usual = float(np.median(landings.distances)) if len(landings.distances) else np.nan
     scatter = Scatter.of(landings, centroids) if whiten else Scatter.even(centroids)
-    excess = _conformal_excess(landings, centroids, trajectory.times, usual, whiten)
-    return Clock(trajectory.times, scaling, columns[:, :timepoints], loadings, scatter, usual, excess)
+    calibration = _calibrate(landings, centroids, trajectory.times, whiten)
+    return Clock(trajectory.times, scaling, columns[:, :timepoints], loadings, scatter, calibration)
 
 
-def _conformal_excess(
-    landings: Landings, centroids: Floats, times: Floats, usual: float, whiten: bool
-) -> float:
-    """The excess at which nine in ten held-out samples' intervals reach their recorded time."""
+def _calibrate(landings: Landings, centroids: Floats, times: Floats, whiten: bool) -> Calibration:
+    """Conformal: the tolerance at which nine in ten held-out samples' intervals reach their recorded time."""
+    usual_distance = float(np.median(landings.distances)) if len(landings.folds) else np.nan
     if len(landings.folds) < MIN_CALIBRATION:
-        return np.nan
-    excesses = []
+        return Calibration(usual_distance, np.nan, np.nan)
+    parts = []
     for fold in np.unique(landings.folds):
         held, others = landings.take(landings.folds == fold), landings.take(landings.folds != fold)
         scatter = Scatter.of(others, centroids) if whiten else Scatter.even(centroids)
-        projection = scatter.project(held.shares @ centroids, held.distances / usual, times)
-        excesses.append(projection.excess_to_reach(held.timepoints))
-    ordered = np.sort(np.concatenate(excesses))
-    return max(float(ordered[ceil(LEVEL * (len(ordered) + 1) - 1e-9) - 1]), 1e-9)
+        projection = scatter.project(held.shares @ centroids, held.distances / usual_distance, times)
+        to_truth = projection.to_vertices[np.arange(len(held.folds)), held.timepoints]
+        parts.append([to_truth, projection.squared_distance, projection.excess_to_reach(held.timepoints)])
+    to_truth, least, excess = np.hstack(parts)
+    usual_error = float(np.median(to_truth))
+    ordered = np.sort(excess / (least + usual_error))
+    tolerance = float(ordered[ceil(LEVEL * (len(ordered) + 1) - 1e-9) - 1])
+    return Calibration(usual_distance, usual_error, max(tolerance, 1e-9))

@@ -9,7 +9,7 @@ from timescore_core.errors import TimescoreError, listing
 from timescore_core.genes.identifiers import symbols
 from timescore_core.study import Study
 from timescore_core.timing.course import LINE_COLUMNS
-from timescore_core.timing.differences import by_counts, by_residuals
+from timescore_core.timing.differences import by_counts, by_residuals, in_both
 from timescore_core.timing.lag import estimate_lag
 from timescore_core.timing.options import DelayOptions
 from timescore_core.timing.reference import Normalized, Reference
@@ -118,12 +118,14 @@ def _test_genes(
         tested &= study.values.mean(axis=1) >= MIN_MEAN
     if not tested.any():
         return None
-    if study.units == "counts" and replicates != "lines":
-        tests = by_counts(study.values[tested], samples, reference.times)
-    else:
-        expected = reference.expected(samples["nearest_time"].to_numpy())[normalized.genes]
-        residuals = normalized.values[:, samples["column"].to_numpy()] - expected
-        tests = by_residuals(residuals[tested], samples, paired)
+    expected = reference.expected(samples["nearest_time"].to_numpy())[normalized.genes]
+    residuals = normalized.values[:, samples["column"].to_numpy()] - expected
+    tests = by_residuals(residuals[tested], samples, paired)
+    if tests and study.units == "counts" and replicates != "lines":
+        counted = by_counts(study.values[tested], samples, reference.times) or tests
+        # PyDESeq2 takes one culture's samples as independent, so there the lines must agree as well.
+        repeated = samples.select("unit", "treated").is_duplicated().any()
+        tests = in_both(counted, tests) if repeated else counted
     if tests is None:
         return None
     ids = study.take_genes(tested).genes

@@ -53,6 +53,12 @@ def by_counts(counts: Floats, samples: pl.DataFrame, timepoints: Floats) -> Test
     return changes, pvalues, adjusted
 
 
+def in_both(first: Tests, second: Tests) -> Tests:
+    """The first's fold changes, with the larger of the two p-values."""
+    pvalues = np.maximum(first[1], second[1])
+    return first[0], pvalues, benjamini_hochberg(pvalues)
+
+
 def _indicators(labels: pl.Series) -> Floats:
     codes = np.unique(labels.to_numpy(), return_inverse=True)[1]
     return np.asarray(np.eye(codes.max() + 1)[codes])

@@ -63,7 +63,7 @@ def _notes(course: TimeCourse, genes: pl.DataFrame, options: FitOptions, validat
     notes = [
         f"{len(course.timepoints):,} samples at {len(course.times)} timepoints, from {course.times[0]:g} to "
         f"{course.times[-1]:g} {course.time_unit}. Of {genes.height:,} genes, {expressed:,} are expressed, "
-        f"{significant:,} of those change with time, and {selected:,} change by enough."
+        f"{significant:,} of those pass the test for time, and {selected:,} change by enough."
     ]
     if course.scale.kind in ("counts", "linear") and np.any(
         course.study.values.min(axis=1)[np.isfinite(course.scale.levels)] == 0

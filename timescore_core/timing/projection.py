@@ -38,11 +38,11 @@ class Projection:
         segment = self._to_segments.argmin(axis=1)
         return np.asarray(self._time_at(np.clip(self._foot, 0, 1))[np.arange(len(segment)), segment])
 
-    def within(self, excess: float) -> tuple[Floats, Floats, Mask]:
-        """The first and last time within `excess` of the least distance, and whether a wide gap lies between."""
-        room = self.squared_distance[:, None] + excess - self._to_lines
-        reach = np.sqrt(np.maximum(room, 0) / self._lengths)
-        inside = self._to_segments <= self.squared_distance[:, None] + excess
+    def within(self, excess: Floats) -> tuple[Floats, Floats, Mask]:
+        """The first and last time within `excess` of the least distance, and whether a gap splits them."""
+        limit = (self.squared_distance + excess)[:, None]
+        reach = np.sqrt(np.maximum(limit - self._to_lines, 0) / self._lengths)
+        inside = self._to_segments <= limit
         starts = np.where(inside, self._time_at(np.clip(self._foot - reach, 0, 1)), np.nan)
         ends = np.where(inside, self._time_at(np.clip(self._foot + reach, 0, 1)), np.nan)
         gaps = starts[:, 1:] - np.fmax.accumulate(ends, axis=1)[:, :-1]

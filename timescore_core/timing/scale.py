@@ -13,6 +13,7 @@ from timescore_core.study import Units
 ScaleKind: TypeAlias = Units | Literal["supplied"]
 
 _LOG2_OF_BASES = np.log2([2, np.e, 10])
+_BETWEEN_BASES = np.divide.outer(_LOG2_OF_BASES, _LOG2_OF_BASES).ravel()
 _MAX_ZEROS = 0.1  # among the genes that a size factor is the median of
 
 
@@ -39,7 +40,7 @@ class Scale:
 
     def _as_amounts(self, sample: Floats, units: Units, anchors: Indices, levels: Floats) -> Floats:
         if units == "log":
-            sample = np.exp2(sample * _nearest(_LOG2_OF_BASES, 1 / _slope(sample[anchors], levels)))
+            sample = np.exp2(sample * _change_of_base(_LOG2_OF_BASES, sample[anchors], levels))
             sample = sample - np.nanmin(sample)  # the pseudo-count, or an array's background
         scaled = sample / _size_factor(sample[anchors], levels)
         return stabilise(scaled, self.trend) if self.trend else np.log2(scaled + self.pseudo_count)
@@ -47,8 +48,7 @@ class Scale:
     def _as_logs(self, sample: Floats, units: Units, anchors: Indices, levels: Floats) -> Floats:
         if units != "log":
             sample = np.log2(sample + np.nanmean(sample) / 50)  # about one per million, in a whole genome
-        changes_of_base = np.divide.outer(_LOG2_OF_BASES, _LOG2_OF_BASES).ravel()
-        sample = sample * _nearest(changes_of_base, 1 / _slope(sample[anchors], levels))
+        sample = sample * _change_of_base(_BETWEEN_BASES, sample[anchors], levels)
         return np.asarray(sample - np.median(sample[anchors] - levels))
 
 
@@ -64,11 +64,7 @@ def _size_factor(amounts: Floats, levels: Floats) -> float:
     return float(np.exp2(np.median(np.log2(amounts[read]) - levels[read]))) if len(read) else np.nan
 
 
-def _slope(logs: Floats, levels: Floats) -> float:
-    """Midway between the regression slope, which noise flattens, and the ratio of SDs, which it steepens."""
-    correlation = max(float(np.corrcoef(logs, levels)[0, 1]), 0.25)
-    return float(logs.std() / levels.std() * np.sqrt(correlation))
-
-
-def _nearest(factors: Floats, estimate: float) -> float:
-    return float(factors[np.argmin(np.abs(np.log(factors / estimate)))])
+def _change_of_base(factors: Floats, logs: Floats, levels: Floats) -> float:
+    """The factor that best matches the spread of the upper half, which pseudo-counts and background spare."""
+    ours, theirs = (max(np.ptp(np.quantile(values, [0.5, 0.98])), 1e-9) for values in (logs, levels))
+    return float(factors[np.argmin(np.abs(np.log(factors * ours / theirs)))])

@@ -15,7 +15,7 @@ from timescore_core.study import Study
 from timescore_core.threads import blocks
 from timescore_core.times import read_times
 from timescore_core.timing import screening
-from timescore_core.timing.clock import Readings, fit_clock
+from timescore_core.timing.clock import UNFAMILIAR, Readings, fit_clock
 from timescore_core.timing.options import ScoreOptions
 from timescore_core.timing.reference import Normalized, Reference
 from timescore_core.timing.swaps import possible_swaps
@@ -154,9 +154,15 @@ def _notes(table: pl.DataFrame, reference: Reference) -> Iterator[str]:
             yield f"Not dated, as {status}: {listing(names)}."
     yield {
         "lines": "The 90% intervals are calibrated on held-out lines.",
-        "replicates": "The 90% intervals are calibrated on replicates only, which understates a new batch's error.",
+        "replicates": "The 90% intervals are calibrated on replicates only, "
+        "which understates a new batch's error.",
         None: "There are no intervals, because the reference has too few replicates to calibrate them.",
     }[reference.calibrated_on]
+    if unfamiliar := table.filter(pl.col("misfit") > UNFAMILIAR)["calibrated_on"].count():
+        yield (
+            f"{unfamiliar:,} dated samples are unlike the reference's own (misfit above {UNFAMILIAR:g}), as "
+            "another lab's usually are. Their intervals are widened to whole timepoints."
+        )
     if not reference.validated:
         yield "The reference is unvalidated: its error on held-out samples was not measured."
     if names := possible_swaps(table)["sample_id"].to_list():

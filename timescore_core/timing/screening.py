@@ -7,8 +7,9 @@ import numpy as np
 from timescore_core.arrays import Floats, Mask
 from timescore_core.timing.reference import Normalized, Reference
 
-MIN_READS = 30_000
-MIN_GENES = 100  # or half of the reference's temporal genes, if that is fewer
+MIN_READS = 75_000
+MIN_READS_A_GENE = 10  # the bound for a panel, where it is the lower
+MIN_GENES = 200  # or half of the reference's temporal genes, if that is fewer
 MARKERS = 1000  # the genes of widest range, over which the lineage is judged
 _MIN_MARKERS = 10
 _MAX_SHIFT = 1.0  # log2 units between a supplied matrix and the reference's
@@ -51,10 +52,11 @@ def library_refusals(normalized: Normalized, reference: Reference) -> list[Refus
         return [None] * study.samples.height
     abundant = study.values[levels >= np.nanquantile(reference.scale.levels, 0.75)]
     unread = np.count_nonzero(abundant == 0, axis=0) > np.count_nonzero(abundant > 0, axis=0)
+    needed = min(MIN_READS, MIN_READS_A_GENE * len(study.genes))
     refusals: list[Refusal | None] = []
     for reads, sparse in zip(np.nansum(study.values, axis=0), unread, strict=True):
-        if study.units == "counts" and reads < MIN_READS:
-            reason = f"{reads:,.0f} reads on the reference's genes, where {MIN_READS:,} are needed"
+        if study.units == "counts" and reads < needed:
+            reason = f"{reads:,.0f} reads on the reference's genes, where {needed:,} are needed"
         else:
             reason = "most of the reference's abundant genes are zero" if sparse else ""
         refusals.append(Refusal("low_quality", reason) if reason else None)

@@ -80,7 +80,11 @@ class Validation:
         """An interval's open side is counted to the end of the reference."""
         width = pl.col("upper").fill_null(_TRUE.max()) - pl.col("lower").fill_null(_TRUE.min())
         groups = self.held_out.with_columns(width=width).group_by("method", *keys)
-        return groups.agg(**_METRICS).fill_nan(None).sort("method", *keys)
+        return (
+            groups.agg(**_METRICS)
+            .with_columns(pl.col(pl.Float64).round(6).fill_nan(None))
+            .sort("method", *keys)
+        )
 
 
 def validate(course: "TimeCourse", folds: Sequence["Fold"], options: FitOptions) -> Validation:

@@ -1,0 +1,109 @@
+"""The figures of docs/accuracy.md."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from tests.real import study
+from tests.studies import covered, known_delay, other_tissues, some_genes, thinned
+from timescore_core.timing.clock import fit_clock
+from timescore_core.timing.course import time_course
+from timescore_core.timing.delay import estimate_delay
+from timescore_core.timing.fit import fit_reference
+from timescore_core.timing.folds import fit_folds
+from timescore_core.timing.options import METHODS, DelayOptions, FitOptions
+from timescore_core.timing.scoring import score
+
+REFERENCES = {
+    "cardiac_GSE122380": ("counts", FitOptions(group="cell_line")),
+    "endoderm_blake": ("counts", FitOptions(group="line", only=("species=human",))),
+    "kidney_phipson": ("counts", FitOptions(only=("in_time_series=TRUE",))),
+    "mouse_embryo": ("log", FitOptions()),
+    "endoderm_chu": ("counts", FitOptions()),
+}
+
+
+def show(title, rows):
+    with pl.Config(
+        tbl_formatting="MARKDOWN", tbl_rows=-1, tbl_cols=-1, tbl_width_chars=200, float_precision=3
+    ):
+        pl.Config.set_tbl_hide_column_data_types().set_tbl_hide_dataframe_shape().set_fmt_str_lengths(60)
+        print(f"\n{title}\n{pl.DataFrame(rows)}", flush=True)
+
+
+def by_day(name, units, reference):
+    scores = score(study(name, units), reference).table
+    means = pl.col("nearest_time", "lower", "upper", "correlation").mean()
+    found = scores.group_by("observed_time").agg(pl.len(), means, pl.col("status").unique().str.join(" "))
+    return found.sort("observed_time").select(pl.lit(name).alias("study"), pl.all())
+
+
+def degraded(folds, change):
+    """Error and coverage as if every sample were dated, beside the share that is."""
+    cardiac, rows = study("cardiac_GSE122380"), []
+    for fold in folds:
+        reference = fold.reference
+        cohort = change(cardiac.take_samples(cardiac.column("sample_id").is_in(fold.held_out).to_numpy()))
+        normalized = reference.normalize(cohort)
+        _, found, shared = np.intersect1d(normalized.genes, reference.temporal, return_indices=True)
+        clock = fit_clock(reference.trajectory.take_genes(shared), reference.method, reference.variance)
+        readings = clock.read(normalized.values[found])
+        rows.append(score(cohort, reference).table.with_columns(lower=readings.lower, upper=readings.upper))
+        rows[-1] = rows[-1].with_columns(predicted_time=readings.nearest_time)
+    scores = pl.concat(rows)
+    return {
+        "mean error": (scores["predicted_time"] - scores["observed_time"]).abs().mean(),
+        "coverage": covered(scores),
+        "width": (scores["upper"] - scores["lower"]).mean(),
+        "low_quality": (scores["status"] == "low_quality").mean(),
+        "off_trajectory": (scores["status"] == "off_trajectory").mean(),
+    }
+
+
+def between_timepoints():
+    """A reference of the odd days and seven lines, on the other lines' even days."""
+    cardiac = study("cardiac_GSE122380")
+    odd = cardiac.column("day_numeric").cast(pl.Int64).to_numpy() % 2 == 1
+    fitted = cardiac.column("cell_line").rank("dense").to_numpy() % 2 == 1
+    for method in METHODS:
+        options = FitOptions(group="cell_line", method=method, validate=False)
+        reference = fit_reference(cardiac.take_samples(odd & fitted), options).reference
+        for days, which in (("odd", odd), ("even", ~odd)):
+            scores = score(cardiac.take_samples(which & ~fitted), reference).table
+            error = (scores["nearest_time"] - scores["observed_time"]).abs().mean()
+            yield {"method": method, "days": days, "mean error": error, "coverage": covered(scores)}
+
+
+def main():
+    fits = {name: fit_reference(study(name, units), options) for name, (units, options) in REFERENCES.items()}
+    show(
+        "Held out", [{"study": n, "method": m, **fit.metrics[m]} for n, fit in fits.items() for m in METHODS]
+    )
+    cardiac, kidney = fits["cardiac_GSE122380"].reference, fits["kidney_phipson"].reference
+    cohorts = {"cardiac_liu": "linear", "cardiac_gong": "counts", "cardiomyocytes_matthews": "counts"}
+    cohorts["kidney_phipson"] = "counts"
+    show("On the cardiac reference", pl.concat(by_day(*cohort, cardiac) for cohort in cohorts.items()))
+    show("On the kidney reference", by_day("cardiac_liu", "linear", kidney))
+    batches = score(study("kidney_phipson").only(["in_time_series=FALSE"]), kidney).table
+    error = (batches["nearest_time"] - batches["observed_time"]).abs().mean()
+    print(
+        f"\nOther kidney batches: {batches.height} samples, error {error:.2f}, coverage {covered(batches):.0%}"
+    )
+    tissues = pl.concat(score(atlas, cardiac).table for atlas in other_tissues())
+    print(f"Other tissues: {tissues['predicted_time'].count()} of {tissues.height} dated")
+    show("Between timepoints", list(between_timepoints()))
+
+    options, random = REFERENCES["cardiac_GSE122380"][1], np.random.default_rng(0)
+    folds = fit_folds(time_course(study("cardiac_GSE122380"), options), options)
+    depths = (3_000_000, 1_000_000, 300_000, 100_000, 50_000, 30_000, 20_000, 10_000, 3_000)
+    show("Reads", [{"reads": n, **degraded(folds, lambda s, n=n: thinned(s, n, random))} for n in depths])
+    sizes = (8000, 4000, 2000, 1000, 500, 250, 120, 60, 30)
+    show("Genes", [{"genes": n, **degraded(folds, lambda s, n=n: some_genes(s, n, random))} for n in sizes])
+
+    options = DelayOptions(by="condition", baseline="control", group="cell_line")
+    delays = [estimate_delay(*reversed(known_delay(seed)), options).table for seed in range(5)]
+    show("A known delay of 2 days, for five choices of lines", pl.concat(delays))
+    drug = study("cardiomyocytes_matthews").only(["condition=Vehicle", "condition=Doxorubicin"])
+    options = replace(options, baseline="Vehicle", group="line", only=("treatment_time=24h",))
+    show("Doxorubicin, 24 h", estimate_delay(drug, cardiac, options).table)

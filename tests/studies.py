@@ -1,0 +1,46 @@
+"""Real studies altered in known ways."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from tests.real import study
+from timescore_core.timing.fit import fit_reference
+from timescore_core.timing.options import FitOptions
+
+
+def thinned(counts, reads, random):
+    share = np.minimum(reads / counts.values.sum(axis=0), 1)
+    return replace(counts, values=random.binomial(counts.values.astype(np.int64), share))
+
+
+def some_genes(whole, genes, random):
+    return whole.take_genes(np.sort(random.choice(len(whole.genes), genes, replace=False)))
+
+
+def covered(scores):
+    """The share of dated samples whose interval holds the recorded time."""
+    time = pl.col("observed_time")
+    missed = ((pl.col("lower") > time) | (pl.col("upper") < time)).fill_null(False)
+    return scores.drop_nulls("predicted_time").select(1 - missed.mean()).item()
+
+
+def known_delay(seed=0):
+    """A reference of seven lines, and the other six with three of them recorded two days later than is true."""
+    cardiac = study("cardiac_GSE122380")
+    lines = np.random.default_rng(seed).permutation(cardiac.column("cell_line").unique().sort()).tolist()
+    left_out = cardiac.column("cell_line").is_in(lines[:6]).to_numpy()
+    fit = fit_reference(cardiac.take_samples(~left_out), FitOptions(group="cell_line", validate=False))
+    cohort, late = cardiac.take_samples(left_out), pl.col("cell_line").is_in(lines[:3])
+    samples = cohort.samples.with_columns(
+        day_numeric=pl.col("day_numeric").cast(pl.Int64) + 2 * late,
+        condition=pl.when(late).then(pl.lit("late")).otherwise(pl.lit("control")),
+    )
+    return fit.reference, replace(cohort, samples=samples)
+
+
+def other_tissues():
+    """The atlases' samples that are neither heart, nor ESC, nor derived from ESC."""
+    atlases = study("atlas_roadmap"), study("atlas_fetal")
+    return [a.take_samples(~a.column("tissue").str.contains("^(heart|ESC)").to_numpy()) for a in atlases]
