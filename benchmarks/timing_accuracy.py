@@ -87,9 +87,7 @@ def main():
     show("On the kidney reference", by_day("cardiac_liu", "linear", kidney))
     batches = score(study("kidney_phipson").only(["in_time_series=FALSE"]), kidney).table
     error = (batches["nearest_time"] - batches["observed_time"]).abs().mean()
-    print(
-        f"\nOther kidney batches: {batches.height} samples, error {error:.2f}, coverage {covered(batches):.0%}"
-    )
+    print(f"\nOther kidney batches ({batches.height}): error {error:.2f}, coverage {covered(batches):.0%}")
     tissues = pl.concat(score(atlas, cardiac).table for atlas in other_tissues())
     print(f"Other tissues: {tissues['predicted_time'].count()} of {tissues.height} dated")
     show("Between timepoints", list(between_timepoints()))

@@ -27,7 +27,7 @@ def covered(scores):
 
 
 def known_delay(seed=0):
-    """A reference of seven lines, and the other six with three of them recorded two days later than is true."""
+    """A reference of seven lines, and the other six, three of them recorded two days later than is true."""
     cardiac = study("cardiac_GSE122380")
     lines = np.random.default_rng(seed).permutation(cardiac.column("cell_line").unique().sort()).tolist()
     left_out = cardiac.column("cell_line").is_in(lines[:6]).to_numpy()

@@ -42,9 +42,9 @@ _MODULES = {
     "score": "timing.scoring",
 }
 __all__ = [
-    "Compendium", "DelayOptions", "Fit", "FitOptions", "MapOptions", "ReadOptions", "Reference", "ScoreOptions",
-    "SignatureOptions", "Study", "TimescoreError", "build_compendium", "estimate_delay", "fit_reference",
-    "map_fold_changes", "map_study", "read_study", "score",
+    "Compendium", "DelayOptions", "Fit", "FitOptions", "MapOptions", "ReadOptions", "Reference",
+    "ScoreOptions", "SignatureOptions", "Study", "TimescoreError", "build_compendium", "estimate_delay",
+    "fit_reference", "map_fold_changes", "map_study", "read_study", "score",
 ]  # fmt: skip
 
 

@@ -1,4 +1,4 @@
-"""How results reach the disk: whole or not at all, with a format version, and with users' text kept as text."""
+"""How results reach the disk: whole or not at all, versioned, and with users' text kept as text."""
 
 import json
 import shutil

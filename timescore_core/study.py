@@ -90,9 +90,16 @@ class Study:
             raise TimescoreError(f"No sample meets all of: {listing(conditions)}.")
         return self.take_samples(keep)
 
+    def require_amounts(self) -> None:
+        """Counts and linear values cannot be negative."""
+        if self.units != "log" and np.fmin.reduce(self.values, axis=None, initial=0) < 0:
+            raise TimescoreError(
+                f"The values are given as {self.units}, but some are negative. Are they logs?"
+            )
+
     def take_samples(self, which: Indices | Mask) -> Self:
         positions = np.arange(self.samples.height)[which]
-        return replace(self, values=self.values[:, positions], samples=self.samples[positions])
+        return replace(self, values=self.values.take(positions, axis=1), samples=self.samples[positions])
 
     def take_genes(self, which: Indices | Mask) -> Self:
         positions = np.arange(len(self.genes))[which]

@@ -1,14 +1,20 @@
 """Threads for compiled kernels, which release the GIL. No result depends on how many there are."""
 
 import os
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
+
+from timescore_core.arrays import Floats
 from timescore_core.errors import TimescoreError
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_WORKER = "timescore-worker"
 
 
 def thread_count() -> int:
@@ -22,8 +28,25 @@ def thread_count() -> int:
 
 def in_threads(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """`[work(item) for item in items]`, spread over the threads."""
-    with ThreadPoolExecutor(thread_count()) as pool:
-        return list(pool.map(work, items))
+    return list(as_threads_finish(work, items))
+
+
+def as_threads_finish(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """The same results in the same order, each when it is ready. Work within work starts no more threads."""
+    if thread_count() == 1 or threading.current_thread().name.startswith(_WORKER):
+        yield from map(work, items)
+        return
+    with ThreadPoolExecutor(thread_count(), _WORKER) as pool:
+        yield from pool.map(work, items)
+
+
+def map_samples(work: Callable[[Floats], R], values: Floats) -> list[R]:
+    """`work` on each column of genes x samples, which it gets as one contiguous array."""
+
+    def on_block(part: slice) -> list[R]:
+        return [work(sample) for sample in np.ascontiguousarray(values[:, part].T)]
+
+    return [result for block in in_threads(on_block, blocks(values.shape[1], 16)) for result in block]
 
 
 def blocks(length: int, size: int) -> list[slice]:

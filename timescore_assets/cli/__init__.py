@@ -1,5 +1,6 @@
 """The `timescore` command. Each subcommand is a module, and only the one asked for is imported."""
 
+import os
 import sys
 from importlib import import_module
 
@@ -12,6 +13,8 @@ ONE_OFF_COMMANDS = ("inspect", "fit", "score", "delay", "signatures", "map")
 
 
 def main() -> None:
+    # Timescore has threads of its own. BLAS's would compete with them, and take time to start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     commands = PROJECT_COMMANDS + ONE_OFF_COMMANDS
     app = typer.Typer(
         add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None

@@ -1,4 +1,4 @@
-"""Each gene's dispersion, by Cox-Reid adjusted likelihood (Love, Huber and Anders 2014, equations 7 and 8)."""
+"""Gene dispersions by Cox-Reid adjusted likelihood (Love, Huber and Anders 2014, equations 7 and 8)."""
 
 from math import lgamma
 

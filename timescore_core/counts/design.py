@@ -48,7 +48,7 @@ class Design(NamedTuple):
 
 
 def additive_design(terms: Terms, samples: int) -> Design:
-    """`~ 1 + term + ...`. A term with one value is left out; terms that follow from each other are refused."""
+    """`~ 1 + term + ...`. A term with one value is left out, and confounded terms are refused."""
     design = _encode(terms, samples)
     if _is_confounded(design):
         culprits = next(
@@ -58,8 +58,8 @@ def additive_design(terms: Terms, samples: int) -> Design:
             if _is_confounded(_encode({name: terms[name] for name in names}, samples))
         )
         raise TimescoreError(
-            f"The columns {' and '.join(repr(name) for name in culprits)} are confounded: one follows, wholly "
-            "or in part, from the rest, so their effects cannot be told apart. Leave one of them out."
+            f"The columns {' and '.join(repr(name) for name in culprits)} are confounded: one follows, "
+            "wholly or in part, from the rest, so their effects cannot be told apart. Leave one of them out."
         )
     return design
 

@@ -27,7 +27,7 @@ class GlmFit:
 def fit_glm(
     counts: Floats, size_factors: Floats, design: Design, dispersions: Floats, start: Floats | None = None
 ) -> GlmFit:
-    """Maximise the likelihood of mean = size factor x exp(X coefficients), variance = mean + dispersion mean^2."""
+    """Fit mean = size factor x exp(X coefficients), variance = mean + dispersion mean^2."""
     genes = len(counts)
     coefficients = np.zeros((genes, design.parameters)) if start is None else start.copy()
     fit = GlmFit(coefficients, np.zeros(genes), np.zeros(genes, dtype=bool))

@@ -8,16 +8,13 @@ from timescore_core.arrays import Floats
 def local_regression(x: Floats, y: Floats, weights: Floats, at: Floats, span: float, degree: int) -> Floats:
     """The fit at each of `at`, from the nearest `span` of the points under tricube weights."""
     neighbours = min(max(int(span * len(x) + 1e-7), degree + 2), len(x))
-    fitted = np.empty(len(at))
-    for i, centre in enumerate(at):
-        distance = np.abs(x - centre)
-        reach = max(np.partition(distance, neighbours - 1)[neighbours - 1], 1e-12)
-        roots = np.sqrt(weights * np.clip(1 - (distance / reach) ** 3, 0, None) ** 3)
-        powers = np.vander((x - centre) / reach, degree + 1, increasing=True)
-        fitted[i] = (
-            np.linalg.lstsq(powers * roots[:, None], y * roots)[0][0] if roots.any() else y[distance.argmin()]
-        )
-    return fitted
+    offsets = x - at[:, None]
+    reach = np.partition(np.abs(offsets), neighbours - 1)[:, [neighbours - 1]]
+    offsets /= np.maximum(reach, 1e-12)
+    roots = np.sqrt(weights * np.clip(1 - np.abs(offsets) ** 3, 0, None) ** 3)
+    powers = np.stack([roots * offsets**power for power in range(degree + 1)], axis=2)
+    fitted = (np.linalg.pinv(powers)[:, 0] * y * roots).sum(axis=1)
+    return np.where(roots.any(axis=1), fitted, y[np.abs(offsets).argmin(axis=1)])
 
 
 def lowess(x: Floats, y: Floats, span: float) -> Floats:

@@ -19,7 +19,7 @@ def likelihood_ratio_test(counts: Floats, full: Design, reduced: Design, alpha: 
     A gene has no p-value when it has no reads, or an outlying count with too few replicates to replace it.
     `alpha` is the level that `padj` will be compared with, which guides the filter.
     """
-    read = counts.any(axis=1)
+    read = np.asarray(counts.any(axis=1))
     counts = np.ascontiguousarray(counts if read.all() else counts[read])
     factors = size_factors(counts).factors
     dispersions = estimate_dispersions(counts, factors, full)

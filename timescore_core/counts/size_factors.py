@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from timescore_core.arrays import Floats
-from timescore_core.threads import blocks
+from timescore_core.counts.order_statistics import quantile
+from timescore_core.threads import blocks, map_samples
 
 MIN_COMPLETE_GENES = 20  # a median over fewer is too unsteady
 
@@ -28,8 +29,10 @@ def size_factors(counts: Floats) -> SizeFactors:
     means = np.zeros(len(counts))
     for part in blocks(len(used), 1024):
         block = counts[used[part]]
-        means[used[part]] = np.exp(np.log(np.where(block > 0, block, 1.0)).mean(axis=1))
-    factors = np.array([_median_ratio(sample[used] / means[used]) for sample in counts.T])
+        logs = np.log(np.where(block > 0, block, 1.0) if from_positive else block)
+        means[used[part]] = np.exp(logs.mean(axis=1))
+    used_means = means[used]
+    factors = np.array(map_samples(lambda sample: _median_ratio(sample[used] / used_means), counts))
     if from_positive:
         centre = np.exp(np.log(factors).mean())
         factors, means = factors / centre, means * centre
@@ -37,7 +40,5 @@ def size_factors(counts: Floats) -> SizeFactors:
 
 
 def _median_ratio(ratios: Floats) -> float:
-    ordered = np.sort(ratios[ratios > 0])
-    return (
-        float(np.sqrt(ordered[len(ordered) // 2] * ordered[(len(ordered) - 1) // 2])) if len(ordered) else 1.0
-    )
+    positive = ratios if ratios.all() else ratios[ratios > 0]
+    return float(np.exp(quantile(np.log(positive), 0.5))) if len(positive) else 1.0

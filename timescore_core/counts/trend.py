@@ -51,7 +51,7 @@ def fit_trend(means: Floats, dispersions: Floats) -> Trend:
 
 
 def _parametric(means: Floats, dispersions: Floats) -> ParametricTrend | None:
-    """Gamma regression, repeated without the genes far from the last fit. None unless both terms are positive."""
+    """Gamma regression, repeated without the genes far from the last fit. None if a term is negative."""
     terms = np.column_stack([np.ones(len(means)), 1 / means])
     coefficients = np.array([0.1, 1.0])
     for _ in range(11):

@@ -86,7 +86,7 @@ class TimeCourse:
         def fill(part: slice) -> None:
             normalized[:, part] = scale.normalize(source.values[:, part], source.units)
 
-        in_threads(fill, blocks(normalized.shape[1], 48))
+        in_threads(fill, blocks(source.samples.height, 48))
         return normalized
 
     @cached_property
@@ -98,6 +98,7 @@ class TimeCourse:
 
 def time_course(study: Study, options: FitOptions, normalized: Study | None = None) -> TimeCourse:
     study = study.only(options.only)
+    study.require_amounts()
     times = read_times(study, options.time, options.time_unit)
     if times is None:
         raise TimescoreError(

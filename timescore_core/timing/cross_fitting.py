@@ -83,6 +83,6 @@ class Scatter:
         return cls(moved, rotation, np.maximum(variances, 1e-12))
 
     def project(self, points: Floats, misfits: Floats, times: Floats) -> Projection:
-        """A sample that fits less well than usual has noise of an unknown kind, so it is added on all axes."""
+        """A sample that fits less well than usual has noise of an unknown kind, added here on all axes."""
         variances = self.variances + self.variances.mean() * np.maximum(misfits - 1, 0)[:, None]
         return Projection.of(points @ self.rotation, self.centroids @ self.rotation, times, 1 / variances)

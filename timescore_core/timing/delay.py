@@ -19,11 +19,16 @@ FDR = 0.05
 MIN_MEAN = 10  # counts; in other units, a gene need only vary
 MAX_CONDITIONS = 200
 
-_COLUMNS = {"contrast": pl.String} | dict.fromkeys(("lag", "lower", "upper"), pl.Float64)
-_COLUMNS |= dict.fromkeys(("groups", "genes_different", "genes_tested"), pl.Int64)
-_COLUMNS |= dict.fromkeys(("time_unit", "replicates", "reason"), pl.String)
-_GENE_COLUMNS = dict.fromkeys(("contrast", "gene_id", "symbol"), pl.String)
-_GENE_COLUMNS |= dict.fromkeys(("log2_fold_change", "pvalue", "padj"), pl.Float64)
+_COLUMNS = pl.Schema(
+    {"contrast": pl.String}
+    | dict.fromkeys(("lag", "lower", "upper"), pl.Float64)
+    | dict.fromkeys(("groups", "genes_different", "genes_tested"), pl.Int64)
+    | dict.fromkeys(("time_unit", "replicates", "reason"), pl.String)
+)
+_GENE_COLUMNS = pl.Schema(
+    dict.fromkeys(("contrast", "gene_id", "symbol"), pl.String)
+    | dict.fromkeys(("log2_fold_change", "pvalue", "padj"), pl.Float64)
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,9 +41,12 @@ def fit_trajectory(course: TimeCourse, genes: pl.DataFrame, options: FitOptions)
 
 def _trajectory(course: TimeCourse, temporal: Indices, folds: Indices) -> Trajectory:
     samples, means = len(course.timepoints), course.means[temporal]
+    by_time = np.ascontiguousarray(means.T)
 
     def residuals(which: Indices | slice) -> Floats:
-        return np.asarray(course.normalized[:, which][temporal] - means[:, course.timepoints[which]])
+        return np.asarray(
+            course.normalized.T[which].take(temporal, axis=1) - by_time[course.timepoints[which]]
+        ).T
 
     squares = np.sum([(residuals(part) ** 2).sum(axis=1) for part in blocks(samples, 256)], axis=0)
     kept = np.sort(np.random.default_rng(0).permutation(samples)[:MAX_RESIDUALS])
@@ -52,7 +55,7 @@ def _trajectory(course: TimeCourse, temporal: Indices, folds: Indices) -> Trajec
         replicates=np.bincount(course.timepoints),
         means=means,
         variances=squares / max(samples - len(course.times), 1),
-        residuals=residuals(kept).astype(np.float32),
+        residuals=residuals(kept).astype(np.float32, order="C"),
         timepoints=course.timepoints[kept],
         folds=folds[kept],
     )

@@ -9,12 +9,17 @@ from pathlib import Path
 
 from timescore_core.arrays import Mask
 from timescore_core.errors import TimescoreError
+from timescore_core.threads import as_threads_finish
 from timescore_core.timing.course import TimeCourse
 from timescore_core.timing.fitting import fit_trajectory
 from timescore_core.timing.holding_out import validation_split
 from timescore_core.timing.options import FitOptions
 from timescore_core.timing.reference import Reference
 from timescore_core.timing.selection import filter_genes
+
+SMALL = (
+    5_000_000  # values: folds of a smaller course run side by side, and a larger one's share out their genes
+)
 
 Progress = Callable[[int, int], None]  # folds done, and folds in all
 
@@ -38,16 +43,18 @@ def fit_folds(
         return []
     # `replace` drops what the course has cached, which no fold may use and no worker should be sent.
     fit = partial(_fit_fold, replace(course), replace(options, validate=False))
-    masks = [split.folds == fold for fold in range(len(split.names))]
+    tasks = [(name, split.folds == fold) for fold, name in enumerate(split.names)]
+    spread = executor.map if executor else as_threads_finish if course.study.values.size < SMALL else map
     folds = []
-    for fold in (executor.map if executor else map)(fit, split.names, masks):
+    for fold in spread(fit, tasks):
         folds.append(fold)
         if progress:
-            progress(len(folds), len(masks))
+            progress(len(folds), len(tasks))
     return folds
 
 
-def _fit_fold(course: TimeCourse, options: FitOptions, name: str, held_out: Mask) -> Fold:
+def _fit_fold(course: TimeCourse, options: FitOptions, task: tuple[str, Mask]) -> Fold:
+    name, held_out = task
     training = course.take_samples(~held_out)
     try:
         reference = fit_trajectory(training, filter_genes(training, options), options)

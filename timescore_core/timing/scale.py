@@ -32,10 +32,11 @@ class Scale:
         anchors = np.argsort(-levels, kind="stable")[: np.count_nonzero(np.isfinite(levels))]
         convert = self._as_logs if self.kind == "log" else self._as_amounts
         normalized = np.array(values.T, dtype=np.float64, order="C")
+        levels = levels[anchors]
         for sample in normalized:
-            measured = anchors[np.isfinite(sample[anchors])]
-            usable = len(measured) > 2 and np.ptp(sample[measured]) > 0
-            sample[:] = convert(sample, units, measured, levels[measured]) if usable else np.nan
+            has = np.isfinite(sample[anchors]) if np.isnan(sample.sum()) else slice(None)
+            usable = len(anchors[has]) > 2 and np.ptp(sample[anchors[has]]) > 0
+            sample[:] = convert(sample, units, anchors[has], levels[has]) if usable else np.nan
         return normalized.T
 
     def _as_amounts(self, sample: Floats, units: Units, anchors: Indices, levels: Floats) -> Floats:
@@ -60,8 +61,10 @@ def _size_factor(amounts: Floats, levels: Floats) -> float:
     used = len(amounts)
     while used > 100 and np.count_nonzero(amounts[:used]) < (1 - _MAX_ZEROS) * used:
         used //= 2
-    read = np.flatnonzero(amounts[:used] > 0)
-    return float(np.exp2(np.median(np.log2(amounts[read]) - levels[read]))) if len(read) else np.nan
+    read = slice(used) if amounts.all() else np.flatnonzero(amounts[:used] > 0)
+    ratios = np.log2(amounts[read]) - levels[read]
+    middle = [(len(ratios) - 1) // 2, len(ratios) // 2]
+    return float(np.exp2(np.partition(ratios, middle)[middle].mean())) if len(ratios) else np.nan
 
 
 def _change_of_base(factors: Floats, logs: Floats, levels: Floats) -> float:

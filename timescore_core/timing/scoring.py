@@ -95,8 +95,8 @@ def score_normalized(
         if len(genes) < needed:
             reason = f"{len(genes)} of the reference's temporal genes have a value, where {needed} are needed"
             for sample in samples:
-                refusal = refusals[sample] or screening.Refusal("low_quality", reason)
-                results[sample] = {"genes_used": len(genes), **vars(refusal)}
+                cause = refusals[sample] or screening.Refusal("low_quality", reason)
+                results[sample] = {"genes_used": len(genes), **vars(cause)}
             continue
         trajectory, is_marker = reference.trajectory.take_genes(genes), markers[genes]
         clock = fit_clock(trajectory, reference.method, reference.variance)

@@ -45,7 +45,9 @@ def library_refusals(normalized: Normalized, reference: Reference) -> list[Refus
     """What can be told from each sample's values alone."""
     study, levels = normalized.study, reference.scale.levels[normalized.genes]
     if reference.scale.kind == "supplied":
-        shifts = np.ma.median(np.ma.masked_invalid(study.values - levels[:, None]), axis=0).filled(0)
+        shifts = [
+            np.median(d[np.isfinite(d)]) if np.isfinite(d).any() else 0 for d in study.values.T - levels
+        ]
         reason = "its values lie {:+.1f} from the reference's, so it is not on the same normalised scale"
         return [Refusal("low_quality", reason.format(s)) if abs(s) > _MAX_SHIFT else None for s in shifts]
     if study.units == "log":

@@ -56,9 +56,10 @@ def filter_genes(course: TimeCourse, options: FitOptions) -> pl.DataFrame:
     )
     if genes["selected"].sum() < MIN_GENES:
         raise TimescoreError(
-            f"Too few genes change with time: {expressed.sum():,} are expressed, {genes['significant'].sum():,} "
-            f"of those have padj < {options.max_padj:g}, and {genes['selected'].sum()} of those span "
-            f"{options.min_range:g}. A reference needs {MIN_GENES}. Check the times, or raise --max-padj."
+            f"Too few genes change with time: {expressed.sum():,} are expressed, "
+            f"{genes['significant'].sum():,} of those have padj < {options.max_padj:g}, and "
+            f"{genes['selected'].sum()} of those span {options.min_range:g}. A reference needs {MIN_GENES}. "
+            "Check the times, or raise --max-padj."
         )
     return genes
 
@@ -78,9 +79,9 @@ def _test_time(course: TimeCourse, expressed: Mask, max_padj: float) -> pl.DataF
         if max_padj == 1:
             return pl.DataFrame(schema=_TEST).clear(int(expressed.sum()))
         raise TimescoreError(
-            f"With {len(course.sample_times)} samples at {len(course.times)} timepoints there are no replicates "
-            "left to test genes against. Add replicates, merge neighbouring timepoints, drop a covariate, or "
-            "give --max-padj 1 to choose genes by expression and range alone."
+            f"With {len(course.sample_times)} samples at {len(course.times)} timepoints there are no "
+            "replicates left to test genes against. Add replicates, merge neighbouring timepoints, drop a "
+            "covariate, or give --max-padj 1 to choose genes by expression and range."
         )
     if course.study.units == "counts":
         alpha = min(max_padj, 0.5)

@@ -8,6 +8,7 @@ shrinks the directions in which replicates differ together, which are mostly cel
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from timescore_core.arrays import Floats
 from timescore_core.timing.trajectory import Trajectory
@@ -25,7 +26,7 @@ class GeneScaling:
     def __call__(self, values: Floats) -> Floats:
         return self.differences(values - self.centre[:, None])
 
-    def differences(self, differences: Floats) -> Floats:
+    def differences(self, differences: Floats | NDArray[np.float32]) -> Floats:
         scaled = differences * self.weights[:, None]
         scaled -= self.nuisance @ (self.nuisance.T @ scaled)
         return scaled

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from timescore_core.threads import in_threads
 from timescore_core.timing.options import METHODS, FitOptions, Method, ScoreOptions
 from timescore_core.timing.scoring import SCORE_COLUMNS, score_normalized
 
@@ -89,14 +90,21 @@ class Validation:
 
 def validate(course: "TimeCourse", folds: Sequence["Fold"], options: FitOptions) -> Validation:
     study = course.supplied or course.study
-    tables = [pl.DataFrame(schema=HELD_OUT_COLUMNS)]
-    for fold in folds:
+
+    def score_fold(fold: "Fold") -> pl.DataFrame:
         held_out = study.samples["sample_id"].is_in(fold.held_out).to_numpy()
-        normalized = fold.reference.normalize(study.take_samples(held_out))
-        for method in METHODS:
-            reference = replace(fold.reference, method=method)
-            table = score_normalized(normalized, course.sample_times[held_out], reference, ScoreOptions())
-            tables.append(table.with_columns(held_out=pl.lit(fold.name), method=pl.lit(method)))
+        normalized, times = (
+            fold.reference.normalize(study.take_samples(held_out)),
+            course.sample_times[held_out],
+        )
+        return pl.concat(
+            score_normalized(
+                normalized, times, replace(fold.reference, method=method), ScoreOptions()
+            ).with_columns(held_out=pl.lit(fold.name), method=pl.lit(method))
+            for method in METHODS
+        )
+
+    tables = [pl.DataFrame(schema=HELD_OUT_COLUMNS), *in_threads(score_fold, folds)]
     return Validation(pl.concat(tables).sort("method", "held_out", "observed_time"), options.method)
 
 

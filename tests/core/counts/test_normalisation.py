@@ -10,6 +10,7 @@ from tests.r import ask_r
 from tests.real import study, table
 from timescore_core.counts.design import additive_design
 from timescore_core.counts.dispersions import blind_trend, estimate_dispersions
+from timescore_core.counts.order_statistics import quantile
 from timescore_core.counts.size_factors import size_factors
 from timescore_core.counts.tmm import tmm_factors
 from timescore_core.counts.trend import LocalTrend, ParametricTrend
@@ -84,9 +85,14 @@ def test_pydeseq2_agrees_on_size_factors_dispersions_and_the_vst():
     factors = size_factors(counts).factors
     np.testing.assert_allclose(factors, theirs.obs["size_factors"], rtol=1e-9)
     ours = estimate_dispersions(counts, factors, additive_design({"day": days}, len(days))).gene_wise
-    # At high counts DESeq2 keeps its first estimate unless the gain is large. So do we, and PyDESeq2 does not.
+    # At high counts we keep the first estimate unless the gain is large, as DESeq2 does but not PyDESeq2.
     moderate = (counts.mean(axis=1) > 10) & (counts.mean(axis=1) < 100)
     assert np.quantile(np.abs(np.log(ours / theirs.var["genewise_dispersions"]))[moderate], 0.8) < 0.02
     theirs.uns["vst_trend_coeffs"], theirs.vst_fit_type = pd.Series({"a0": 0.05, "a1": 3.0}), "parametric"
     found = stabilise(counts / factors, ParametricTrend(0.05, 3.0))
     np.testing.assert_allclose(found.T, theirs.vst_transform(), atol=1e-9)
+
+
+@given(st.lists(st.sampled_from([0.0, 1, 1e9]) | st.floats(-1e3, 1e3), min_size=1), st.floats(0, 1))
+def test_quantiles_are_numpys(values, share):
+    assert quantile(np.array(values), share) == pytest.approx(np.quantile(values, share), abs=1e-5)

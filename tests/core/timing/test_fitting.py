@@ -112,7 +112,7 @@ def test_two_replicates_leave_the_reference_unvalidated():
 
 
 def test_one_sample_a_day_says_what_would_work_and_then_is_the_polyline():
-    with pytest.raises(TimescoreError, match="no replicates.*--max-padj 1"):
+    with pytest.raises(TimescoreError, match=r"no replicates.*--max-padj 1"):
         fit_reference(simulate_course(lines=1))
     reference = fit_reference(simulate_course(lines=1), FitOptions(max_padj=1, min_range=2)).reference
     whitened, polyline = (
@@ -126,7 +126,7 @@ def test_one_sample_a_day_says_what_would_work_and_then_is_the_polyline():
 def test_a_covariate_confounded_in_one_fold_is_named():
     late_or_odd = (pl.col("day") == "12") | (pl.col("sample_id") == "L1_day0")
     study = with_columns(simulate_course(), batch=late_or_odd)
-    with pytest.raises(TimescoreError, match="With L1 held out.*'batch' and 'day' are confounded"):
+    with pytest.raises(TimescoreError, match=r"With L1 held out.*'batch' and 'day' are confounded"):
         fit_reference(study, replace(BY_LINE, covariate=("batch",)))
 
 

@@ -1,0 +1,57 @@
+"""A large reference and an archive-sized cohort, simulated, each beside a tenth of itself."""
+
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.measure import TIMESCORE, time_process
+from timescore_core.simulate import simulate_course
+
+GENES = 60_000
+
+
+def write_study(folder, lines, samples):
+    """Past the simulated samples, columns repeat under new names: reading and scoring cost the same."""
+    study = simulate_course(genes=GENES, lines=lines, times=np.linspace(0, 14, 15))
+    columns = [pl.Series(values.astype(np.int32)) for values in study.values.T]
+    names = [f"sample{number}" for number in range(samples)]
+    folder.mkdir()
+    table = {"gene_id": study.genes} | {name: columns[i % len(columns)] for i, name in enumerate(names)}
+    pl.DataFrame(table).write_parquet(folder / "counts.parquet")
+    sheet = study.samples[np.arange(samples) % len(columns)].with_columns(sample_id=pl.Series(names))
+    sheet.write_csv(folder / "samples.csv")
+
+
+def simulated(folder, lines, samples):
+    """Written by another process, since a child's peak memory starts from its parent's."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        pool.submit(write_study, folder, lines, samples).result()
+    return folder
+
+
+def main():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        reference = folder / "reference"
+        for lines, samples in ((13, 192), (130, 1920)):
+            fit = [
+                TIMESCORE,
+                "fit",
+                simulated(folder / f"course{samples}", lines, samples),
+                "--out",
+                reference,
+            ]
+            cost = time_process([*fit, "--group", "cell_line", "--no-report"])
+            print(
+                f"Reference of {GENES:,} genes x {samples:,} samples from {lines} lines: {cost}", flush=True
+            )
+        for samples in (2000, 20_000):
+            cohort = simulated(folder / f"cohort{samples}", 10, samples)
+            cost = time_process(
+                [TIMESCORE, "score", cohort, "--reference", reference, "--out", folder / "out"]
+            )
+            print(f"Cohort of {GENES:,} genes x {samples:,} samples: {cost}", flush=True)

@@ -1,0 +1,91 @@
+"""Gene selection, a validated fit and scoring, beside DESeq2, edgeR and PyDESeq2 on GSE122380."""
+
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from pydeseq2.dds import DeseqDataSet
+
+from benchmarks.measure import TIMESCORE, run_r, time_call, time_process
+from tests.real import shared, study, table
+from timescore_core.counts.design import additive_design
+from timescore_core.counts.lrt import likelihood_ratio_test
+from timescore_core.counts.tmm import tmm_factors
+from timescore_core.threads import thread_count
+
+R_SCRIPT = """
+suppressMessages(library(DESeq2)); setwd(commandArgs(TRUE)[1])
+counts <- as.matrix(read.csv("counts.csv")); samples <- read.csv("samples.csv", colClasses = "factor")
+cpu <- function(work) sum(system.time(work)[1:2])
+test <- function(keep) {
+  data <- DESeqDataSetFromMatrix(counts[, keep], droplevels(samples[keep, ]), ~ cell_line + day_numeric)
+  results(DESeq(data, test = "LRT", reduced = ~ cell_line, quiet = TRUE), alpha = 1e-7)
+}
+invisible(loadNamespace("edgeR"))
+cat(cpu(found <- test(TRUE)), cpu(test(samples$cell_line != samples$cell_line[1])),
+    cpu(factors <- edgeR::calcNormFactors(counts)))
+write.csv(as.data.frame(found), "found.csv", row.names = FALSE); writeLines(format(factors, digits = 15), "tmm")
+"""
+
+
+def pydeseq2_fit(counts, samples):
+    frame = pd.DataFrame(counts.T.astype(int)).rename(index=str, columns=str)
+    metadata = pd.DataFrame(samples.to_dict(as_series=False), index=frame.index)
+    fitted = DeseqDataSet(
+        counts=frame, metadata=metadata, design="~ cell_line + day_numeric", quiet=True, n_cpus=thread_count()
+    )
+    with warnings.catch_warnings(action="ignore"):
+        fitted.deseq2()
+    return fitted.var["dispersions"].to_numpy()
+
+
+def against_peers(folder):
+    """Prints the ratios for one test, and gives DESeq2's CPU seconds for the whole study and its 13 folds."""
+    cardiac = study("cardiac_GSE122380")
+    counts = cardiac.values[
+        np.isin(cardiac.genes, table("expected", "lrt", "cardiac_line_day.tsv.gz")["gene_id"])
+    ]
+    samples = cardiac.samples.select("cell_line", "day_numeric")
+    pl.DataFrame(counts.astype(int)).write_csv(folder / "counts.csv")
+    samples.write_csv(folder / "samples.csv")
+
+    def test():
+        terms = {column.name: column.to_numpy() for column in samples}
+        designs = (additive_design(each, samples.height) for each in (terms, {"line": terms["cell_line"]}))
+        return likelihood_ratio_test(counts, *designs, 1e-7)
+
+    ours, cost = time_call(test, repeats=5)
+    factors, tmm_cost = time_call(lambda: tmm_factors(counts), repeats=5)
+    whole, fold, tmm = map(float, run_r(R_SCRIPT, folder).split())
+    theirs = pl.read_csv(folder / "found.csv", null_values="NA")
+    differ = ((ours["padj"] < 1e-7).fill_null(False) != (theirs["padj"] < 1e-7).fill_null(False)).sum()
+    error = (ours["statistic"] / theirs["stat"] - 1).abs().quantile(0.99)
+    assert differ <= 5 and error < 0.005 and np.allclose(factors, np.loadtxt(folder / "tmm"), atol=1e-6)
+    print(f"One LRT: {cost}. DESeq2: {whole:.1f} s CPU, {whole / cost.cpu:.0f} times as much.")
+    print(f"  {differ} genes differ in significance, and 99% of statistics are within {error:.2%}.")
+    print(f"TMM: {tmm_cost}. edgeR: {tmm:.2f} s CPU, {tmm / tmm_cost.cpu:.1f} times as much.")
+    dispersions, peer = time_call(lambda: pydeseq2_fit(counts, samples))
+    error = np.median(np.abs(ours["dispersion"].to_numpy() / dispersions - 1))
+    assert error < 0.02
+    print(f"PyDESeq2's full model: {peer.wall:.1f} s wall, {peer.wall / cost.wall:.0f} times as long.")
+    print(f"  The median dispersion differs by {error:.2%}.")
+    return whole + 13 * fold
+
+
+def main():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        deseq2 = against_peers(folder)
+        fit = [TIMESCORE, "fit", shared("data", "cardiac_GSE122380"), "--group", "cell_line", "--no-report"]
+        cost = time_process([*fit, "--out", folder / "reference"], repeats=3)
+        print(f"Fit and 13 folds: {cost}. DESeq2: {deseq2:.0f} s, {deseq2 / cost.wall:.0f} times as long.")
+        score = [TIMESCORE, "score", shared("data", "cardiac_liu"), "--reference", folder / "reference"]
+        cost, imports = (
+            time_process(score, 9),
+            time_process([sys.executable, "-c", "import numpy, polars"], 9),
+        )
+        print(f"Score 32 samples: {cost}, {cost.wall / imports.wall:.1f} times `import numpy, polars`.")
