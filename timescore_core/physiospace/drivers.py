@@ -22,11 +22,13 @@ SCHEMA = pl.Schema(
 )
 
 
-def find_drivers(sets: Sets, changes: Floats, scores: Floats, signatures: Floats, count: int) -> pl.DataFrame:
+def find_drivers(
+    sets: Sets, changes: Floats, scores: Floats, signatures: Floats, centres: Floats, count: int
+) -> pl.DataFrame:
     """For each contrast's highest positive and lowest negative scores, the genes that agree with them most.
 
     A gene of the up or down set is weighted by the size of its change (1 where only lists are known) times
-    its distance from the signature's median over both sets, taken in the direction that the score favours.
+    its distance from the signature's median (`centres`), taken in the direction that the score favours.
     Gives `contrast`, `signature` and `gene` as positions, with `rank`, `direction` and the two values.
     """
     found = [np.empty((4, 0), dtype=np.intp)]
@@ -36,8 +38,7 @@ def find_drivers(sets: Sets, changes: Floats, scores: Floats, signatures: Floats
         for sign in (1, -1):
             top = np.argsort(-sign * score, kind="stable")[:TOP_SIGNATURES]
             for signature in top[sign * score[top] > 0]:
-                values = signatures[members, signature]
-                weight = sign * pull * (values - np.median(values[~np.isnan(values)]))
+                weight = sign * pull * (signatures[members, signature] - centres[signature])
                 best = np.argsort(-weight, kind="stable")[:count]
                 genes = members[best[weight[best] > 0]]
                 found.append(np.array(np.broadcast_arrays(contrast, signature, np.arange(len(genes)), genes)))

@@ -1,6 +1,6 @@
 """The most raised and the most lowered genes of a contrast."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 from timescore_core.arrays import Floats
 from timescore_core.compiled import inlined, kernel
 
+Changes: TypeAlias = NDArray[Any]  # contrasts x genes, in single or double precision
 Sets: TypeAlias = NDArray[np.int8]  # contrasts x genes: UP, DOWN or 0
 UP, DOWN = 1, -1
 
-_STRIDE = 32
 
-
-def extreme_genes(changes: Floats, fraction: float) -> Sets:
+def extreme_genes(changes: Changes, fraction: float) -> Sets:
     """The round(fraction x genes) highest and lowest of each row, none of which may be missing.
 
     Genes tied across a set's edge all stay out, so that the order of the genes never decides.
@@ -34,56 +33,43 @@ def extreme_present_genes(changes: Floats, fraction: float) -> Sets:
 
 
 @kernel
-def _mark(changes: Floats, size: int) -> Sets:
+def _mark(changes: Changes, size: int) -> Sets:
+    """Both edges are found by bisection: counting vectorises, and partitioning does not."""
     sets = np.empty(changes.shape, dtype=np.int8)
-    scratch = np.empty(changes.shape[1])
+    real = changes.dtype.type
     for row in range(len(changes)):
         change = changes[row]
-        high, low = _edge(change, 1.0, size, scratch), -_edge(change, -1.0, size, scratch)
+        bound = real(1.01 * np.sqrt(_sum_of_squares(change) / max(size, 1)))  # by Chebyshev's inequality
+        top = bottom = (-bound, bound)  # the brackets of the up set's edge, and of minus the down set's
+        while True:
+            high, low = real((top[0] + top[1]) / 2), real((bottom[0] + bottom[1]) / 2)
+            if not (top[0] < high < top[1] or bottom[0] < low < bottom[1]):
+                break
+            above, below = _count_beyond(change, high, -low)
+            top, bottom = _narrowed(top, high, above - size), _narrowed(bottom, low, below - size)
         for gene in range(len(change)):
-            sets[row, gene] = (change[gene] > high) - (change[gene] < low)
+            sets[row, gene] = (change[gene] > top[1]) - (change[gene] < -bottom[1])
     return sets
 
 
 @inlined
-def _edge(change: Floats, sign: float, size: int, scratch: Floats) -> float:
-    """The highest of sign x change outside its top `size`.
-
-    A sample of the genes gives a floor, which spares most of them the search (Floyd and Rivest 1975).
-    """
-    sampled, expected = (len(change) - 1) // _STRIDE + 1, size / _STRIDE
-    for i in range(sampled):
-        scratch[i] = sign * change[i * _STRIDE]
-    floor = _select(scratch, sampled, min(int(expected + 2.5 * np.sqrt(expected)), sampled - 1))
-    kept = _keep(change, sign, floor, scratch)
-    if kept <= size:
-        kept = _keep(change, sign, -np.inf, scratch)
-    return _select(scratch, kept, size)
+def _sum_of_squares(change: Changes) -> float:
+    total = 0.0
+    for gene in range(len(change)):
+        total += change[gene] * change[gene]
+    return total
 
 
 @inlined
-def _keep(change: Floats, sign: float, floor: float, scratch: Floats) -> int:
-    kept = np.uint64(0)
-    for value in change:  # without a branch, which would be mispredicted
-        scratch[kept] = sign * value
-        kept += np.uint64(sign * value >= floor)
-    return int(np.int64(kept))
+def _count_beyond(change: Changes, high: float, low: float) -> tuple[int, int]:
+    zero, one = np.float32(0), np.float32(1)  # exact up to 16 million, and the quickest type to count in
+    above = below = zero
+    for gene in range(len(change)):
+        above += one if change[gene] > high else zero
+        below += one if change[gene] < low else zero
+    return int(above), int(below)
 
 
 @inlined
-def _select(values: Floats, length: int, rank: int) -> float:
-    """Quickselect: of the first `length` values, the one with `rank` before it in falling order."""
-    while True:
-        pivot: float = values[length // 2]
-        above = not_below = 0
-        for i in range(length):
-            above += values[i] > pivot
-            not_below += not values[i] < pivot
-        if above <= rank < not_below:
-            return pivot
-        sign, rank = (1.0, rank) if rank < above else (-1.0, rank - not_below)
-        kept = np.uint64(0)
-        for i in range(length):
-            value = values[kept] = values[i]
-            kept += np.uint64(sign * value > sign * pivot)
-        length = int(np.int64(kept))
+def _narrowed(bracket: tuple[float, float], middle: float, excess: int) -> tuple[float, float]:
+    return middle if excess >= 0 else bracket[0], middle if excess <= 0 else bracket[1]

@@ -24,7 +24,9 @@ def permutation_pvalues(
 
     `values` is the transformed genes x samples, and `statistic` takes gene sets to one value a signature.
     """
-    weights, samples = mean_difference(labellings), np.ascontiguousarray(values.T)
+    # Single precision is twice as fast, and only has to put the genes in order.
+    weights = mean_difference(labellings).astype(np.float32)
+    samples = np.ascontiguousarray(values.T, dtype=np.float32)
 
     def strengths(block: slice) -> Floats:
         return np.abs(statistic(extreme_genes(weights[block] @ samples, fraction)))

@@ -10,6 +10,7 @@ from timescore_core.errors import TimescoreError, listing
 from timescore_core.study import Study
 
 MIN_CPM = 1.0
+ROUNDING_ERROR = 1e-10  # log2; a smaller difference is none
 MIN_DETECTED = 0.25  # of the genes that the study's better samples detect
 
 

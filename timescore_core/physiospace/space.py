@@ -15,6 +15,7 @@ from timescore_core.physiospace.compendium import Compendium
 from timescore_core.physiospace.gene_sets import DOWN, UP, Sets, extreme_present_genes
 from timescore_core.physiospace.options import MIN_GENES, MIN_SET, MapOptions
 from timescore_core.physiospace.rank_sum import RankedSignatures, rank_sums
+from timescore_core.physiospace.scale import ROUNDING_ERROR
 from timescore_core.physiospace.scores import COLUMNS, RESCALED_GENES, PhysioScores
 from timescore_core.physiospace.welch import WelchTest
 from timescore_core.threads import blocks
@@ -38,14 +39,16 @@ class Space:
         return self._welch.score(sets) if self.options.test == "t" else rank_sums(sets, self._ranked).z
 
     def score_changes(self, labels: Sequence[str], changes: Floats, shown: Floats) -> PhysioScores:
-        """Score contrasts x genes, where NaN is missing. The drivers report the fold changes in `shown`."""
+        """Score contrasts x genes, where NaN is missing. `shown` holds the same changes, untransformed."""
         present = ~np.isnan(changes)
-        for label, count in zip(labels, present.sum(axis=1), strict=True):
+        for label, count, change in zip(labels, present.sum(axis=1), shown, strict=True):
             if count < MIN_GENES:
                 raise TimescoreError(
                     f"Only {count} genes of '{label}' are in the compendium, expressed and not missing, "
                     f"and at least {MIN_GENES} are needed. Map all genes, or give up and down gene lists."
                 )
+            if np.nanmax(change) - np.nanmin(change) < ROUNDING_ERROR:
+                raise TimescoreError(f"No gene changes in '{label}'. Check that its two sides differ.")
         has_value = (~np.isnan(self.values)).astype(np.float32)
         used = np.vstack([present[part] @ has_value for part in blocks(len(labels), _CONTRASTS_AT_ONCE)])
         sets = extreme_present_genes(changes, self.options.fraction)
@@ -59,7 +62,7 @@ class Space:
             if min(up, down) < MIN_SET:
                 raise TimescoreError(
                     f"'{label}' has {up} up and {down} down genes to test, and needs {MIN_SET} of each. "
-                    "Check that its two sides differ, or raise --fraction."
+                    "Raise --fraction, or give changes that are not mostly tied."
                 )
         sums = rank_sums(sets, self._ranked)
         score = sums.score
@@ -98,9 +101,10 @@ class Space:
         return WelchTest(self.values)
 
     def _drivers(self, labels: Sequence[str], sets: Sets, changes: Floats, score: Floats) -> pl.DataFrame:
-        found = drivers.find_drivers(sets, changes, score, self.values, self.options.drivers)
-        if found.is_empty():
+        if not self.options.drivers:
             return drivers.SCHEMA.to_frame()
+        centres = np.nanmedian(self._compendium.values, axis=0)
+        found = drivers.find_drivers(sets, changes, score, self.values, centres, self.options.drivers)
         named = found.with_columns(
             contrast=pl.Series(labels).gather(found["contrast"]),
             signature=pl.Series(self.signatures).gather(found["signature"]),

@@ -5,6 +5,7 @@ import numpy as np
 from timescore_core.arrays import Floats
 from timescore_core.errors import TimescoreError
 from timescore_core.physiospace.options import Transform
+from timescore_core.physiospace.scale import ROUNDING_ERROR
 
 
 def transformed(values: Floats, transform: Transform, threshold: float) -> Floats:
@@ -15,8 +16,8 @@ def transformed(values: Floats, transform: Transform, threshold: float) -> Float
     steady changes do not outrank large ones. No label takes part, so labels can be permuted afterwards.
     """
     samples = values.shape[1]
-    centred = values - values[:, :1]  # exactly zero for a gene that never varies
-    centred -= centred.mean(axis=1, keepdims=True)
+    centred = values - values.mean(axis=1, keepdims=True)
+    centred[np.abs(centred).max(axis=1) < ROUNDING_ERROR] = 0
     if transform == "none":
         return centred
     if transform == "standardized" and samples < 3:

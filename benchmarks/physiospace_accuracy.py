@@ -1,0 +1,84 @@
+"""PhysioSpace on real data: known answers, one atlas named by another, and the calibration of p-values."""
+
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+import polars as pl
+
+from benchmarks.physiospace_mixing import compendium, named, prepared, study
+from timescore_core.physiospace.mapping import map_study
+from timescore_core.physiospace.naming import name_tissues
+from timescore_core.physiospace.options import MapOptions, Transform
+from timescore_core.study import Study
+
+ATLASES = ("roadmap", "gtex", "hpa", "bodymap", "fetal", "GSE2361")
+
+
+def main() -> None:
+    known_answers()
+    naming()
+    calibration()
+
+
+def known_answers() -> None:
+    print("Top signature (permutation p) and lowest signature")
+    cardiac = study("cardiac_GSE122380")
+    cases = [(cardiac, atlas, {}, ("3", "8", "15")) for atlas in ("roadmap", "hpa", "GSE2361")]
+    cases += [
+        (yabe(), atlas, {"by": "cells", "baseline": "ESC"}, ("trophoblast",)) for atlas in ("roadmap", "hpa")
+    ]
+    tumours = {"by": "group", "baseline": "normal", "permutations": 1000}
+    cases += [(study("breast_tumours"), "roadmap", tumours, ("tumour",))]
+    cases += [(study("bladder_tumours"), "roadmap", tumours, ("cancer",))]
+    for source, atlas, options, contrasts in cases:
+        for transform in get_args(Transform):
+            table = map_study(source, compendium(atlas), MapOptions(transform=transform, **options)).table
+            for contrast in contrasts:
+                rows = table.filter(contrast=contrast)
+                top = rows["signature"][0] + (f" ({rows['pvalue'][0]:.3f})" if rows["pvalue"][0] else "")
+                print(f"  {atlas:9}{transform:14}{contrast:13}{top:36}{rows['signature'][-1]}", flush=True)
+
+
+def yabe() -> Study:
+    cells = named(study("trophoblast"), "hESC_H1_STB", "hESC_H1_D8_MEF")
+    kinds = ["trophoblast" if "STB" in name else "ESC" for name in cells.sample_ids]
+    return replace(cells, samples=cells.samples.with_columns(cells=pl.Series(kinds)))
+
+
+def naming() -> None:
+    print("\nTissues named rightly, of those with a like-named signature (rows: compendium)")
+    print(" " * 9 + "".join(f"{atlas:>10}" for atlas in ATLASES))
+    for onto in ATLASES:
+        judged = [name_tissues(compendium(onto), study(f"atlas_{atlas}"))["agrees"] for atlas in ATLASES]
+        cells = [f"{agrees.sum()}/{agrees.count()}" for agrees in judged]
+        cells[ATLASES.index(onto)] = "-"
+        print(f"{onto:9}" + "".join(f"{cell:>10}" for cell in cells), flush=True)
+
+
+def calibration() -> None:
+    print("\nShare of permutation p-values below 0.05, over 200 random splits of like samples, on Roadmap")
+    like = {
+        "30 normal breast samples": study("breast_tumours").only(["group=normal"]),
+        "40 bladder cancers (arrays)": study("bladder_tumours").only(["group=cancer"]),
+        "cardiac days 13 to 15, with lines": study("cardiac_GSE122380").only(
+            [f"day_numeric={d}" for d in (13, 14, 15)]
+        ),
+    }
+    for title, samples in like.items():
+        shares = false_positive_shares(samples, 200)
+        print(
+            f"  {title:36}{shares.mean():.2%} (standard error {shares.std() / np.sqrt(len(shares)):.2%})",
+            flush=True,
+        )
+
+
+def false_positive_shares(samples: Study, splits: int, permutations: int | None = None) -> np.ndarray:
+    """For each random split into halves, the share of the signatures with p below 0.05."""
+    samples, random, shares = prepared(samples, "roadmap"), np.random.default_rng(0), []
+    for seed in range(splits):
+        halves = pl.Series(random.permutation(samples.samples.height) % 2).cast(pl.String)
+        split = replace(samples, samples=samples.samples.with_columns(half=halves))
+        options = MapOptions(by="half", baseline="0", permutations=permutations, seed=seed, drivers=0)
+        shares.append((map_study(split, compendium("roadmap"), options).table["pvalue"] < 0.05).mean())
+    return np.array(shares)
