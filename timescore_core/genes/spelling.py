@@ -28,7 +28,7 @@ def plain_ids(ids: Sequence[str]) -> pl.Series:
     """Upper-case ids. An Ensembl id loses its version and what is joined to it; a date becomes a symbol."""
     text = pl.Series("key", ids, dtype=pl.String).str.strip_chars().str.to_uppercase()
     ensembl = pl.col("key").str.extract(r"ENS[A-Z]*[GT]\d{11}", 0)
-    tcga = pl.col("key").str.replace(r"\|\d+$", "")  # SYMBOL|ENTREZ
+    tcga = pl.col("key").str.replace(r"\|\d+$| \(\d+\)$", "")  # SYMBOL|ENTREZ, SYMBOL (ENTREZ)
     plain = text.to_frame().select(key=pl.coalesce(ensembl, tcga)).to_series()
     repaired = {date: _symbol(date) or date for date in plain.filter(plain.str.contains(_DATE))}
     return plain.replace(repaired) if repaired else plain

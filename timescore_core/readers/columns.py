@@ -50,9 +50,12 @@ def choose_columns(
     text = [i for i, cells in heads.items() if is_text(cells)]
     ids = _id_column(names, heads, text, name)
     taken = {ids, *text} | ({0} if plain(names[0]) in ("", "x", "unnamed0") else set())
+    taken |= {0} if len(heads[0]) >= 10 and counts_rows(heads[0]) else set()
     values = {i: column for i, column in enumerate(names) if i not in taken and not is_annotation(column)}
     if changes := {i: column for i, column in values.items() if is_fold_change(column)}:
-        statistics = {i for i, column in values.items() if column in ("t", "B", "F", "LR")}
+        # limma's and edgeR's statistics have names that samples might have too.
+        tests = ("t", "B") if "AveExpr" in names else ("F", "LR") if "logCPM" in names else ()
+        statistics = {i for i, column in values.items() if column in tests}
         values = {i: column for i, column in values.items() if i not in changes and i not in statistics}
         if not values and not signed:
             raise TimescoreError(f"{name} holds fold changes, not the expression of samples.")

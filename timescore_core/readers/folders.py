@@ -51,7 +51,12 @@ def is_ignored(name: str) -> bool:
 
 def files_in(folder: Path) -> list[Path]:
     found: list[Path] = []
-    for parent, folders, names in os.walk(folder):
+    seen: set[Path] = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):  # pipelines link their samples' folders
+        if Path(parent).resolve() in seen:
+            folders.clear()
+            continue
+        seen.add(Path(parent).resolve())
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
         found += [Path(parent, name) for name in names if not is_ignored(name)]
         require_within(folder.name, len(found), "files")

@@ -23,7 +23,7 @@ def read_gct(path: Path, signed: bool) -> Matrix:
         raise TimescoreError(
             f"{path.name} is not a whole GCT file: its second line gives no sizes."
         ) from error
-    require_shape(path.name, height, width)
+    require_shape(path.name, height + max(sample_fields, 0), width + max(gene_fields, 0))
     first = 1 + max(gene_fields, 0)
     names = [name.strip() for name in header.rstrip().split("\t")]
     fields = [row.split("\t") for row in islice(rows, max(sample_fields, 0))]

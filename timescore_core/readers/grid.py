@@ -12,6 +12,7 @@ from timescore_core.arrays import Floats, Mask
 from timescore_core.errors import TimescoreError
 from timescore_core.readers.columns import Columns, choose_columns
 from timescore_core.readers.header import find_header
+from timescore_core.readers.headings import MISSING, distinct
 from timescore_core.readers.limits import require_shape
 from timescore_core.readers.matrix import Matrix
 from timescore_core.readers.numbers import NumberReader
@@ -36,7 +37,16 @@ def matrix_from_rows(rows: Iterable[str], name: str, sample: str, signed: bool =
     heads = {i: [row[i] for row in body if i < len(row)] for i in range(len(header.names))}
     columns = choose_columns(header.names, heads, name, sample, signed)
     values, text, columns = _read_body(chain(top[header.body :], rows), header.names, columns, name)
-    return oriented(name, header.names, columns, text, values).noting(*header.notes)
+    matrix = oriented(name, header.names, columns, text, values).noting(*header.notes)
+    if not header.fields or matrix.sample_ids != list(columns.values.values()):
+        return matrix
+    labels = distinct([row[0] for row in header.fields])
+    cells = (
+        [row[i] if i < len(row) and row[i] not in MISSING else None for i in columns.values]
+        for row in header.fields
+    )
+    fields = [pl.Series(label, some, dtype=pl.String) for label, some in zip(labels, cells, strict=True)]
+    return replace(matrix, samples=matrix.samples.hstack(fields))
 
 
 def _read_body(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.genes.kinds import is_gene_id
 from timescore_core.readers.columns import counts_rows, is_text
-from timescore_core.readers.headings import MISSING, id_rank, is_annotation, names_samples
+from timescore_core.readers.headings import MISSING, id_rank, is_annotation, is_sample_field, names_samples
 from timescore_core.readers.numbers import is_number
 from timescore_core.readers.per_sample import STRANDS
 
@@ -17,6 +17,7 @@ _HIGHEST_HEADER = 100
 class Header:
     names: list[str]  # one a column of the body; empty where it has none
     body: int  # the first row of values
+    fields: tuple[list[str], ...] = ()  # rows such as `day` that describe the samples
     notes: tuple[str, ...] = ()
 
 
@@ -26,7 +27,10 @@ def find_header(head: list[list[str]], name: str, sample: str) -> Header:
     lower = head[len(head) // 2 :]
     extent = Counter(reversed(extents[len(head) // 2 :])).most_common(1)[0][0]
     if max(extents) < 2:
-        raise TimescoreError(f"{name} has one column. It needs gene ids, and values for at least one sample.")
+        raise TimescoreError(
+            f"{name} has one column. It needs gene ids and values, "
+            "separated by tabs, commas, semicolons or spaces."
+        )
     numeric = [i for i in range(1, min(extent, 500)) if not is_text(_column(lower, i))]
 
     def is_full(row: list[str]) -> bool:
@@ -34,6 +38,8 @@ def find_header(head: list[list[str]], name: str, sample: str) -> Header:
 
     def is_words(row: list[str]) -> bool:
         cells = [row[i] for i in numeric if i < len(row) and row[i] not in MISSING]
+        if is_sample_field(row[0]) or (not cells and id_rank(row[0]) is not None):
+            return True
         return not any(map(is_number, cells)) and bool(cells or not numeric) and not _is_gene(row[0])
 
     first = next((i for i, row in enumerate(head) if is_full(row) and (extents[i] > 1 or extent < 3)), 0)
@@ -62,9 +68,11 @@ def find_header(head: list[list[str]], name: str, sample: str) -> Header:
     names = head[at][: extents[at]]
     if max(extents[body:]) == len(names) + 1 and _lacks_corner(names, head[body:]):
         names = ["", *names]
-    skipped = [next(filter(None, row), "")[:30] for i, row in enumerate(head[:body]) if i != at]
+    above = [row for i, row in enumerate(head[:body]) if i != at]
+    fields = tuple(row for row in above if is_sample_field(row[0]) and len(row) >= len(names))
+    skipped = [next(filter(None, row), "")[:30] for row in above if row not in fields]
     notes = (f"Rows above the values were skipped: {listing(map(repr, skipped), 4)}.",) if skipped else ()
-    return Header(names + [""] * (max(extents[body:]) - len(names)), body, notes)
+    return Header(names + [""] * (max(extents[body:]) - len(names)), body, fields, notes)
 
 
 def _column(rows: list[list[str]], position: int) -> list[str]:
@@ -79,11 +87,12 @@ def _is_headless(row: list[str], extent: int) -> bool:
     cells = [cell for cell in row[1:] if cell not in MISSING]
     if not row[0] or names_samples(row[0]) or not cells or not all(map(is_number, cells)):
         return False
-    return len(cells) == extent - 1 and (extent == 2 or _is_gene(row[0]))
+    return len(cells) == extent - 1 and (extent == 2 or _is_gene(row[0]) or any(map(str.isdigit, row[0])))
 
 
 def _naming_row(head: list[list[str]], rows: list[int]) -> int | None:
     """Of the rows of words, the one whose cells all differ: groups and units repeat."""
+    rows = [i for i in rows if not is_sample_field(head[i][0])] or rows
     if len(rows) <= 1:
         return rows[0] if rows else 0
     filled = {i: [cell for cell in head[i] if cell] for i in rows}

@@ -20,9 +20,9 @@ _ANNOTATION = re.compile(
     r"|(grand|row)?(totals?|sum|mean|average|avg|median|stdev|variance)(counts?|reads)?"
     r"|cov(erage)?|fpkmconf(lo|hi)|isopct|entrez.*|(gene|exon|transcript)length.*"
     r"|row(number|no|id)?|copies|comments?|notes?|remarks?"
-    r"|basemean|lfcse|stat|pval(ue)?|padj|adjpval(ue)?|fdr|qval(ue)?|aveexpr|logcpm"
+    r"|basemean|lfcse|stat|.*(pvalue|padj).*|(adj)?pval|fdr|qval(ue)?|aveexpr|logcpm"
 )
-_FOLD_CHANGE = re.compile(r"log2?(fc|foldchange|ratio)|foldchange|lfc")
+_FOLD_CHANGE = re.compile(r".*log2?(fc|foldchange|ratio).*|foldchange|lfc")
 _SAMPLE = re.compile(r"(sample|library|run|specimen)s?(id|name|title|accession)?|gsm|geoaccession")
 _SAMPLE_FIELD = re.compile(
     r"days?|daynumeric|time(point|h|d|hours|days)?|hours?|(cell)?line|rep(licate)?|batch|age|passage|group|condition"

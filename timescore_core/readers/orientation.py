@@ -10,8 +10,16 @@ from timescore_core.errors import TimescoreError, listing
 from timescore_core.genes.identifiers import id_type
 from timescore_core.genes.kinds import other_species
 from timescore_core.genes.spelling import plain_ids
+from timescore_core.genes.table import look_up
 from timescore_core.readers.columns import Columns
-from timescore_core.readers.headings import distinct, id_rank, is_sample_field, names_samples
+from timescore_core.readers.headings import (
+    MISSING,
+    distinct,
+    id_rank,
+    is_annotation,
+    is_sample_field,
+    names_samples,
+)
 from timescore_core.readers.matrix import Matrix
 
 
@@ -25,6 +33,8 @@ def oriented(
             raise TimescoreError(
                 f"{name} has a row for each gene and sample. Pivot it to one column a sample."
             )
+        for i in columns.text:
+            _require_words(text[i], names[i], name)
         matrix = Matrix.of(name, ids, headings, values).noting(*dropped_columns(names, columns))
         return replace(matrix, units="counts") if columns.counted else matrix
 
@@ -44,6 +54,14 @@ def oriented(
     )
 
 
+def _require_words(cells: pl.Series, heading: str, name: str) -> None:
+    """A column that starts with words is dropped, unless the rest of it shows it to be a sample."""
+    numeric = cells.cast(pl.Float64, strict=False).is_not_null()
+    words = cells.filter(~numeric & ~cells.is_in(MISSING))
+    if len(words) and numeric.sum() > len(cells) / 2 and not is_annotation(heading):
+        raise TimescoreError(f"{name} has {words[0][:40]!r} in column '{heading}', which is not a number.")
+
+
 def dropped_columns(names: list[str], columns: Columns) -> list[str]:
     dropped = [name for i, name in enumerate(names) if name and i != columns.ids and i not in columns.values]
     return (
@@ -56,7 +74,7 @@ def dropped_columns(names: list[str], columns: Columns) -> list[str]:
 def has_samples_in_rows(rows: Sequence[str], columns: Sequence[str], corner: str) -> bool:
     if sum(name.startswith("ENS") for name in columns) > len(columns) / 2 and id_type(columns) != "other":
         return not any(name.startswith("ENS") for name in rows[:50])
-    if id_rank(corner) in (0, 1, 3):
+    if id_rank(corner) in (0, 1, 3) and len(columns) < max(200, 10 * len(rows)):
         return False
     # Sample names pass for genes by chance (H1, CM, 18489), so a narrow table needs its corner to say so.
     wide = len(columns) > len(rows)
@@ -68,4 +86,7 @@ def has_samples_in_rows(rows: Sequence[str], columns: Sequence[str], corner: str
 
 
 def _are_genes(ids: Sequence[str]) -> bool:
-    return id_type(ids) not in ("other", "probe") or other_species(plain_ids(ids)) is not None
+    kind, keys = id_type(ids), plain_ids(ids)
+    if kind == "symbol":  # by current symbols alone: S1 and D2 are old ones
+        return bool((look_up(keys)["kind"] == "symbol").sum() > 0.2 * len(ids))
+    return kind not in ("other", "probe") or other_species(keys) is not None

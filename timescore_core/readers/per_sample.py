@@ -24,6 +24,8 @@ def choose_strand(files: list[Matrix], names: list[str], strand: str | None) -> 
             for file in files
         ]
     )
+    if not (np.isfinite(totals) & (totals >= 0)).all():
+        raise TimescoreError(f"The values of {listing(file.name for file in files)} are not all counts.")
     _, forward, reverse = totals.sum(axis=0)
     shares = (totals[:, 1] + 1) / (totals[:, 1] + totals[:, 2] + 2)
     shares = shares[totals[:, 0] >= min(1000, totals[:, 0].max())]  # a failed library has no say

@@ -56,7 +56,7 @@ def read_lines(path: Path) -> Iterator[str]:
 def _blocks_of_lines(path: Path) -> Iterator[list[str]]:
     if b"\0" in first_bytes(path):
         raise TimescoreError(
-            f"{path.name} is not UTF-8 text: it is UTF-16, or in a binary format that is not read. "
+            f"{path.name} is not UTF-8 text: it is UTF-16, compressed other than once by gzip, or binary. "
             "Save it as 'CSV UTF-8' or as xlsx."
         )
     size, unfinished = 0, ""

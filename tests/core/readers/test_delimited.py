@@ -44,6 +44,8 @@ SAME = {
     "thousands commas": CLEAN.replace("1200", "1,200.0").replace("2400", "2,400.0"),
     "thousands points": CLEAN.replace("1200", "1.200,0").replace("2400", "2.400,0"),
     "decimal commas": "gene;A;B\nTP53;1200,0;0\nMYH6;5,0;31\nTTR;7;2,4E+03\n",
+    "pandas levels": "group,c,t\nsample,A,B\ngene,,\nTP53,1200,0\nMYH6,5,31\nTTR,7,2400\n",
+    "statistics": "gene,A,B,log2FC_B,padj_B\nTP53,1200,0,-9,0.1\nMYH6,5,31,2,0.5\nTTR,7,2400,8,0.1\n",
     "split rows": CLEAN.replace("TTR\t7\t2400", "TTR\t3\t400\nTTR\t4\t2000"),
     "copied row": CLEAN + "MYH6\t5\t31\n",
 }
@@ -57,6 +59,8 @@ REFUSED = {
     CLEAN.replace("\tB", "\t"): "sample 2 has values but no name",
     CLEAN.replace("TTR", '"TTR'): "quote that is never closed",
     CLEAN.partition("\n")[2]: "no header",
+    "RP11-34P13.7,5,6\nTP53,1,2\n": "first row must name",
+    "gene,A,B\n" + "g,1,<1\n" * 200 + "g,1,2\n" * 300: "'<1' in column 'B'",
     "A\tB\n1200\t0\n5\t31\n": "no column of gene ids",
     "gene\tA\tB\n": "no rows",
     "gene,sample,count\nTP53,A,1\nTP53,B,2\nTTR,A,3\nTTR,B,4\n": "a row for each gene and sample",
@@ -98,6 +102,15 @@ def test_samples_may_be_named_by_numbers_or_like_measures(read):
     assert read(CLEAN.replace("gene\tA\tB", "\t0\t7")).sample_ids == ["0", "7"]
     assert read(CLEAN.replace("gene\tA\tB", "0\t7")).sample_ids == ["0", "7"]
     assert read(CLEAN.replace("A\tB", "d8_Tcm\td8_Tpm")).sample_ids == ["d8_Tcm", "d8_Tpm"]
+
+
+def test_a_row_of_days_is_a_field_and_not_a_gene(read):
+    study = read(CLEAN.replace("B\n", "B\nday\t0\t7\n"))
+    assert (study.genes, study.samples.rows()) == (GENES, [("A", "0"), ("B", "7")])
+
+
+def test_sample_names_that_are_old_symbols_do_not_turn_the_table(read):
+    assert read(",S1,S2,S3,S4\ng1,1,2,3,400\ng2,5,6,7,8\n").genes == ("g1", "g2")
 
 
 def test_samples_in_rows_keep_their_fields(read):

@@ -71,6 +71,13 @@ def test_files_are_joined_by_gene_and_an_absent_gene_is_missing(tmp_path):
     np.testing.assert_array_equal(study.values, [[1, 4], [2, 5], [3, np.nan]])
 
 
+def test_linked_folders_are_read_once(tmp_path):
+    write(tmp_path, {"run/a.txt": "TP53\t1\n", "elsewhere/b.txt": "TP53\t2\n"})
+    (tmp_path / "run" / "b").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "run" / "loop").symlink_to(tmp_path / "run")
+    assert read_study(tmp_path / "run").values.tolist() == [[1, 2]]
+
+
 def test_several_matrices_are_listed_and_one_can_be_named(tmp_path):
     write(tmp_path, {"one.csv": MATRIX, "two.csv": MATRIX.replace("100", "900"), "README.txt": "x"})
     with pytest.raises(TimescoreError, match=r"one\.csv, two\.csv\..*--file"):
