@@ -28,7 +28,8 @@ test <- function(keep) {
 invisible(loadNamespace("edgeR"))
 cat(cpu(found <- test(TRUE)), cpu(test(samples$cell_line != samples$cell_line[1])),
     cpu(factors <- edgeR::calcNormFactors(counts)))
-write.csv(as.data.frame(found), "found.csv", row.names = FALSE); writeLines(format(factors, digits = 15), "tmm")
+write.csv(as.data.frame(found), "found.csv", row.names = FALSE)
+writeLines(format(factors, digits = 15), "tmm")
 """
 
 

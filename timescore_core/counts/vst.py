@@ -1,9 +1,13 @@
 """The variance-stabilising transformation (Anders and Huber 2010, Genome Biology 11: R106)."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from timescore_core.arrays import Floats
 from timescore_core.counts.trend import LocalTrend, Trend
+
+_STEP = 0.01  # of the fallback's table, in asinh of the count
 
 
 def stabilise(scaled: Floats, trend: Trend) -> Floats:
@@ -16,11 +20,17 @@ def stabilise(scaled: Floats, trend: Trend) -> Floats:
 
 
 def _integrated(scaled: Floats, trend: LocalTrend) -> Floats:
-    edges = np.linspace(0, 30, 3001)  # asinh of the count
+    table, position = _integral(trend), np.arcsinh(scaled) / _STEP
+    step = np.fmin(position, len(table) - 2).astype(np.intp)
+    return np.asarray(table[step] + np.diff(table)[step] * (position - step))
+
+
+@lru_cache(16)
+def _integral(trend: LocalTrend) -> Floats:
+    edges = np.arange(3001) * _STEP
     middles = np.sinh((edges[1:] + edges[:-1]) / 2)
     steps = np.diff(np.sinh(edges)) / np.sqrt(middles + trend(middles) * middles**2)
     integral = np.concatenate([[0], np.cumsum(steps)])
     # The trend is level beyond its knots, so the far end is a logarithm whose base can be set to 2.
     top = np.log2(np.sinh(edges[-2:]))
-    integral = top[1] + (integral - integral[-1]) * (top[1] - top[0]) / steps[-1]
-    return np.asarray(np.interp(np.arcsinh(scaled), edges, integral))
+    return np.asarray(top[1] + (integral - integral[-1]) * (top[1] - top[0]) / steps[-1])

@@ -44,6 +44,10 @@ class TimeCourse:
             supplied=self.supplied and self.supplied.take_samples(which),
         )
 
+    def uncached(self) -> Self:
+        """The same data, without the scale and values that were computed from all its samples."""
+        return replace(self)
+
     @cached_property
     def times(self) -> Floats:
         return np.unique(self.sample_times)

@@ -69,7 +69,9 @@ def fit_reference(
         normalized = read_study(options.normalized, ReadOptions(units="log"))
     with threadpool_limits(1):
         course = time_course(study, options, normalized)
+        del study, normalized  # the course has its own copy, and a large one leaves no room for two
         genes = select_temporal_genes(course, options)
         reference = fit_trajectory(course, genes, options)
+        course = course.uncached()
         folds = fit_folds(course, options, executor, progress)
         return Fit(reference, genes, validate(course, folds, options))

@@ -41,8 +41,7 @@ def fit_folds(
     split = validation_split(course) if options.validate else None
     if split is None:
         return []
-    # `replace` drops what the course has cached, which no fold may use and no worker should be sent.
-    fit = partial(_fit_fold, replace(course), replace(options, validate=False))
+    fit = partial(_fit_fold, course.uncached(), replace(options, validate=False))
     tasks = [(name, split.folds == fold) for fold, name in enumerate(split.names)]
     spread = executor.map if executor else as_threads_finish if course.study.values.size < SMALL else map
     folds = []
