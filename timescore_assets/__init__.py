@@ -9,3 +9,6 @@ os.environ.update(
     MLFLOW_MODEL_CATALOG_URI="",
     MLFLOW_UV_AUTO_DETECT="false",  # would copy the files of whatever uv project is nearby into each model
 )
+os.environ.setdefault(
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3"
+)  # the default takes minutes to report a server down

@@ -32,6 +32,10 @@ class Dataset:
     def label(self) -> str:
         return f"{self.kind} {self.name}"
 
+    @property
+    def is_remote(self) -> bool:
+        return "url" in self.settings or "geo" in self.settings
+
     def chosen(self, *classes: type) -> dict[str, Any]:
         """The settings of these options classes, with a file's checksum in place of its path."""
         names = {option.name for cls in classes for option in fields(cls)} & self.settings.keys()

@@ -8,6 +8,7 @@ import dagster as dg
 from timescore_assets.definitions import project_definitions
 from timescore_assets.instance import (
     COMMAND_TAG,
+    QUIET,
     close_abandoned_runs,
     match_partitions,
     open_instance,
@@ -16,8 +17,6 @@ from timescore_assets.instance import (
 from timescore_assets.plan import Plan
 from timescore_assets.project import Project
 from timescore_assets.work import Work
-
-_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}  # the event log still gets it all
 
 
 @contextmanager
@@ -39,7 +38,7 @@ def executing(project: Project) -> Iterator[Callable[[Work], None]]:
                 job = project_definitions(plan, publishing=False).resolve_implicit_global_asset_job_def()
             if all(map(job.asset_layer.has, keys)) and cohort in (None, *cohorts):  # or it was just removed
                 job.execute_in_process(
-                    _QUIET,
+                    QUIET,
                     instance,
                     partition_key=cohort,
                     raise_on_error=False,

@@ -10,6 +10,7 @@ from timescore_assets.settings import Kind
 from timescore_assets.sources import SourceOptions
 from timescore_core.physiospace.options import MapOptions, SignatureOptions
 from timescore_core.readers.options import ReadOptions
+from timescore_core.report.options import EnrichmentOptions
 from timescore_core.timing.options import DelayOptions, FitOptions, ScoreOptions
 
 Model: TypeAlias = tuple[Kind, str]  # a reference or a compendium, by name
@@ -34,7 +35,7 @@ class Node:
     def key(self) -> tuple[str, ...]:
         if self.owner is not None:
             return asset_key((self.kind, self.owner), self.name)
-        return ("cohorts", self.name) if self.against is None else ("cohorts", self.name, slug(self.against))
+        return ("cohorts", self.name if self.against is None else f"{self.name}_on_{slug(self.against)}")
 
     @property
     def label(self) -> str:
@@ -55,7 +56,7 @@ def reference_nodes(name: str) -> list[Node]:
     folds = node("fold_trajectories", tables)
     validation = node("validation", tables, folds)
     model = node("model", genes, trajectory, folds, validation)
-    report = Node("reference", name, "report", 2, (tables, model))
+    report = Node("reference", name, "report", 2, (tables, model), (EnrichmentOptions,))
     return [tables, genes, trajectory, folds, validation, model, report]
 
 

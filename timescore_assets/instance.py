@@ -9,17 +9,22 @@ import yaml
 from dagster._core.storage.dagster_run import NOT_FINISHED_STATUSES
 from sqlalchemy.exc import SQLAlchemyError
 
-from timescore_assets.assets.factory import COHORTS
+from timescore_assets.datasets import Dataset
 from timescore_assets.names import slug
 from timescore_assets.project import Project
 from timescore_assets.work import Work
 from timescore_core.errors import TimescoreError
 from timescore_core.storage import staged
 
+COHORTS = dg.DynamicPartitionsDefinition(name="cohorts")
+
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}  # the event log still gets it all
+
 DATASET_TAG = "timescore/dataset"
 WORK_TAG = "timescore/work"
+PRIORITY_TAG = "dagster/priority"
 COMMAND_TAG = "timescore/command"  # on the runs of `timescore run`
-ABANDONED_TAG = "timescore/abandoned"  # on a run that ended because its launcher did
+ABANDONED_TAG = "timescore/abandoned"  # on a run that ended because its launcher did, or its inputs changed
 
 
 @contextmanager
@@ -53,11 +58,15 @@ def _prepare_home(project: Project, settings: dict[str, Any]) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
+def dataset_tag(dataset: Dataset) -> str:
+    return f"{dataset.kind} {slug(dataset.name)}"
+
+
 def run_tags(work: Work) -> dict[str, str]:
     return {
-        DATASET_TAG: f"{work.dataset.kind} {slug(work.dataset.name)}",
+        DATASET_TAG: dataset_tag(work.dataset),
         WORK_TAG: work.fingerprint,
-        "dagster/priority": str(-work.phase),
+        PRIORITY_TAG: str(-work.phase),
     }
 
 

@@ -29,3 +29,8 @@ def identifier(name: str) -> str:
 def printable(name: str) -> str:
     """The name itself, unless it has control characters or bytes that are not text."""
     return name if name.isprintable() else slug(name)
+
+
+def one_line(text: str) -> str:
+    """Messages quote users' files, whose control characters are not for a terminal to obey."""
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -28,6 +28,8 @@ class Output:
     facts: Mapping[str, float | int | str | None] = field(default_factory=dict)
     notes: Sequence[str] = ()
     checks: Sequence[Check] = ()
+    plots: Sequence[str] = ()  # the names of the PNG files in FILES/figures
+    downloads: Mapping[str, str] = field(default_factory=dict)  # checksums that only reading could give
     declined: str | None = None  # why this cohort and this model do not go together
 
 
@@ -37,8 +39,7 @@ def save_output(step: Step, output: Output, folder: Path) -> None:
     for name, table in output.tables.items():
         constants = {key: pl.lit(value, _dtype(value)) for key, value in origin.items() if key not in table}
         table.with_columns(**constants).write_parquet(folder / f"{name}.parquet")
-    settings = step.dataset.settings
-    downloaded = {settings["url"]: settings.get("sha256")} if "url" in settings else {}
+    downloads = step.need("raw_tables").record["downloads"] if step.needs else dict(output.downloads)
     record = {
         "kind": step.dataset.kind,
         "name": step.dataset.name,
@@ -46,13 +47,15 @@ def save_output(step: Step, output: Output, folder: Path) -> None:
         "against": step.node.against,
         "fingerprint": step.fingerprint,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "inputs": step.dataset.checksums | downloaded,
+        "inputs": step.dataset.checksums | downloads,
+        "downloads": downloads,
         "settings": step.dataset.chosen(*step.node.options),
         "headline": output.headline,
         "rows": {name: table.height for name, table in output.tables.items()},
         "facts": dict(output.facts),
         "notes": list(dict.fromkeys(output.notes)),
         "checks": [vars(check) for check in output.checks],
+        "plots": list(output.plots),
         "declined": output.declined,
     }
     write_json(folder / RECORD, record)
@@ -75,8 +78,7 @@ def read_parquet(path: Path, rows: int | None = None) -> pl.DataFrame:
 def _origin(step: Step) -> dict[str, str | int]:
     origin: dict[str, str | int] = {step.dataset.kind: step.dataset.name}
     if step.node.against:
-        (((kind, name), champion),) = step.champions.items()
-        origin |= {kind: name, "model_version": champion.number}
+        origin |= {step.node.models[0][0]: step.node.against, "model_version": step.champion.number}
     return origin | {"fingerprint": step.fingerprint}
 
 

@@ -1,7 +1,7 @@
 """What is out of date. `timescore run`, `status`, the sensor, the schedule and the assets all ask here."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
@@ -32,6 +32,7 @@ class Plan:
 
     def __init__(self, project: Project) -> None:
         self.project = project
+        self._version = method_version()
         self._paths: dict[Kind, dict[str, Path]] = {}
         self._datasets: dict[Model, Dataset] = {}
         self._histories: dict[Model, History] = {}
@@ -96,7 +97,7 @@ class Plan:
         champions = {model: v for model in node.models if (v := self.history(model).aliased(CHAMPION))}
         atlases = tuple(step for name in node.atlases if (step := self._atlas(name)).done)
         mark = fingerprint(
-            method_version(),
+            self._version,
             node.key,
             dataset.name,
             dataset.chosen(*node.options),
@@ -119,7 +120,6 @@ def step_folder(project: Project, dataset: Model, step: str, fingerprint: str) -
     return project.store.joinpath(FOLDERS[dataset[0]], slug(dataset[1]), f"{step}-{fingerprint}")
 
 
-@cache
 def method_version() -> str:
     return version("timescore")
 

@@ -21,7 +21,7 @@ TEMPLATE = Path(__file__).with_name("template")
 PROJECT_VARIABLE = "TIMESCORE_PROJECT"
 
 # A process that needs several takes them in this order. The system frees the locks of a process that dies.
-Lock: TypeAlias = Literal["serve", "run", "step", "setup", "publish"]
+Lock: TypeAlias = Literal["serve", "run", "step", "publish", "setup"]
 
 
 @dataclass(frozen=True)

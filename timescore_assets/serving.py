@@ -12,7 +12,13 @@ from timescore_assets.instance import close_abandoned_runs, match_partitions, op
 from timescore_assets.plan import Plan
 from timescore_assets.processes import Servers, require_free, servers
 from timescore_assets.project import PROJECT_VARIABLE, Project
-from timescore_assets.resources.links import HOST, MLFLOW_PORT_VARIABLE, has_own_ui, mlflow_address
+from timescore_assets.resources.links import (
+    HOST,
+    MLFLOW_PORT_VARIABLE,
+    TRAINING_VIEW,
+    has_own_ui,
+    mlflow_address,
+)
 from timescore_assets.resources.tracking import artifact_root, connected, tracking_uri
 from timescore_core.errors import TimescoreError
 
@@ -49,7 +55,7 @@ def _supervise(project: Project, started: Servers, port: int, mlflow_port: int, 
         started.require_running()
         time.sleep(0.5)
     mlflow = mlflow_address(project) if has_own_ui(project) else f"http://{HOST}:{mlflow_port}"
-    print(f"Dagster  http://{HOST}:{port}\nMLflow   {mlflow}", flush=True)
+    print(f"Dagster  http://{HOST}:{port}\nMLflow   {mlflow}/#/experiments{TRAINING_VIEW}", flush=True)
     print(f"Watching {project.data}. Ctrl-C stops.", file=sys.stderr)
     while True:
         time.sleep(1)
@@ -76,6 +82,7 @@ def _start_mlflow(project: Project, started: Servers, port: int, scratch: str) -
     command += ["--workers", "1", "--no-serve-artifacts", "--default-artifact-root", artifact_root(project)]
     environment = {
         "MLFLOW_BACKEND_STORE_URI": tracking_uri(project),  # not an argument, where any user could read it
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         "TMPDIR": scratch,
     }

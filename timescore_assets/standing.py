@@ -12,7 +12,7 @@ from timescore_core.errors import listing
 State: TypeAlias = Literal["fresh", "stale", "waiting", "failed"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Standing:
     recipe: Recipe
     state: State

@@ -38,6 +38,12 @@ class Step:
     def name(self) -> str:
         return self.node.name
 
+    @property
+    def champion(self) -> Version:
+        """Of a step that uses one model."""
+        (version,) = self.champions.values()
+        return version
+
     @cached_property
     def record(self) -> dict[str, Any]:
         """What a finished step stored about itself."""

@@ -7,12 +7,13 @@ from timescore_core.arrays import Floats
 from timescore_core.errors import listing
 
 MIN_READS = 1_000_000
+MIN_READS_A_GENE = 50  # the bound for a panel, where it is the lower
 MIN_GENE_SHARE = 0.5
 MAX_ERROR_SHARE = 0.1  # of the time that the reference spans
 MIN_COVERAGE = 0.8
 MAX_UNDATED_SHARE = 0.2
 
-DEPTH = {"depth": f"Every sample of counts has {MIN_READS:,} reads."}
+DEPTH = {"depth": f"Every sample of counts has {MIN_READS:,} reads, or {MIN_READS_A_GENE} a gene."}
 GENE_OVERLAP = {"gene_overlap": f"The cohort has {MIN_GENE_SHARE:.0%} of the model's genes."}
 VALIDATION = {
     "validation_error": f"The mean held-out error is at most {MAX_ERROR_SHARE:.0%} of the time spanned.",
@@ -21,13 +22,14 @@ VALIDATION = {
 UNDATED = {"undated_share": f"The best reference leaves at most {MAX_UNDATED_SHARE:.0%} of samples undated."}
 
 
-def check_depth(samples: pl.Series, totals: Floats, units: str) -> Check:
+def check_depth(samples: pl.Series, totals: Floats, units: str, genes: int) -> Check:
     if units != "counts":
         return Check("depth", True, "The values are not counts, so their depth is unknown.")
-    shallow = samples.filter(pl.Series(totals < MIN_READS))
+    needed = min(MIN_READS, MIN_READS_A_GENE * genes)
+    shallow = samples.filter(pl.Series(totals < needed))
     if shallow.is_empty():
         return Check("depth", True, f"The shallowest sample has {totals.min():,.0f} reads.")
-    return Check("depth", False, f"Under {MIN_READS:,} reads: {listing(shallow, 4)}.")
+    return Check("depth", False, f"Under {needed:,} reads: {listing(shallow, 4)}.")
 
 
 def check_gene_overlap(model: str, used: int, genes: int) -> Check:

@@ -42,8 +42,8 @@ def model(project: Project, step: Step, folder: Path) -> Output:
     built = step.need("signatures")
     Compendium.load(built.folder).save(folder / MODEL)
     run = Run(step.dataset.name, parameters(step, SignatureOptions), built.record["facts"])
-    version, alias = register(project, step, folder / MODEL, run, lambda other: False)
-    return Output(f"Registered as version {version.number}, the {alias}.", facts={"version": version.number})
+    version = register(project, step, folder / MODEL, run, lambda other: False)
+    return Output(f"Registered as version {version.number}.", facts={"version": version.number})
 
 
 def tissue_naming(project: Project, step: Step, folder: Path) -> Output:

@@ -1,5 +1,6 @@
 """The raw tables of any data set."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from timescore_assets.assets.task import Interruption, Outdated, Task
 from timescore_assets.datasets import Dataset, scan_dataset
 from timescore_assets.outputs import Output
 from timescore_assets.project import Project, write_json
+from timescore_assets.resources.downloads import file_name
 from timescore_assets.sources import load_chunks, raw_tables
 from timescore_assets.steps import Step
 from timescore_assets.studies import save_chunk
@@ -39,7 +41,8 @@ def read_tables(project: Project, step: Step, folder: Path) -> Output:
         {"samples": _samples_table(dataset, sheet, depths)},
         facts | ({"median_depth": float(np.median(depths))} if chunk.units == "counts" else {}),
         notes,
-        [check_depth(sheet["sample_id"], depths, chunk.units)],
+        [check_depth(sheet["sample_id"], depths, chunk.units, len(chunk.genes))],
+        downloads=_downloads(dataset, folder),
     )
 
 
@@ -60,9 +63,23 @@ def _fetching(dataset: Dataset) -> Iterator[None]:
     try:
         yield
     except TimescoreError as error:
-        if "url" in dataset.settings or "geo" in dataset.settings:
+        if dataset.is_remote:
             raise Interruption(str(error)) from error
         raise
+
+
+def _downloads(dataset: Dataset, folder: Path) -> dict[str, str]:
+    """The stated checksum, which the download was held to; or else that of the values that it gave."""
+    settings = dataset.settings
+    if not dataset.is_remote:
+        return {}
+    source = settings.get("geo") or file_name(settings["url"])
+    if "sha256" in settings:
+        return {source: settings["sha256"].lower()}
+    digest = hashlib.sha256()
+    for part in sorted(folder.glob("chunks/*/*")):
+        digest.update(part.read_bytes())
+    return {f"{source}, as read": digest.hexdigest()}
 
 
 def _save_raw(tables: dict[str, pl.DataFrame], folder: Path) -> None:

@@ -10,14 +10,15 @@ from timescore_assets.assets.metadata import describe, links
 from timescore_assets.assets.task import Outdated, Task, carry_out
 from timescore_assets.datasets import explain
 from timescore_assets.graph import Model, Node, asset_key
-from timescore_assets.names import FOLDERS, fingerprint, identifier
+from timescore_assets.instance import ABANDONED_TAG, COHORTS
+from timescore_assets.names import FOLDERS, fingerprint, identifier, one_line
 from timescore_assets.plan import Plan, Recipe
 from timescore_assets.project import Project
 from timescore_assets.resources.versions import CHAMPION, Version
 from timescore_assets.steps import Step
 from timescore_core.errors import TimescoreError
 
-COHORTS = dg.DynamicPartitionsDefinition(name="cohorts")
+_SLOW = ("delay", "report")  # so what came before them is published first
 warnings.filterwarnings("ignore", "Specifying a partitions_def on an AssetCheckSpec")
 
 Events = Iterator[dg.MaterializeResult[None] | dg.AssetObservation]
@@ -50,10 +51,16 @@ def define_asset(project: Project, node: Node, task: Task) -> dg.AssetsDefinitio
         required_resource_keys={"warehouse"},
     )
     def asset(context: dg.AssetExecutionContext) -> Events:
-        if node.name == "report":
+        if node.name in _SLOW:
             context.resources.warehouse.refresh()
-        with project.locked("step"):
-            yield from _materialize(project, node, task, node.owner or context.partition_key)
+        try:
+            with project.locked("step"):
+                events = list(_materialize(project, node, task, node.owner or context.partition_key))
+        except TimescoreError as error:
+            if isinstance(error, Outdated):
+                context.instance.add_run_tags(context.run.run_id, {ABANDONED_TAG: "true"})
+            raise dg.Failure(explain(project, error)) from None
+        yield from events
 
     return asset
 
@@ -62,10 +69,10 @@ def _materialize(project: Project, node: Node, task: Task, name: str) -> Events:
     """Planned afresh under the lock, since the inputs may have changed or another run may have done it."""
     plan = Plan(project)
     if name not in plan.names(node.kind):
-        raise dg.Failure(f"There is no {node.kind} '{name}' in data/ any more.")
+        raise Outdated(f"There is no {node.kind} '{name}' in data/ any more.")
     recipe = plan.recipe(node.kind, name)
     if recipe.dataset.arriving:
-        raise dg.Failure(recipe.dataset.arriving)
+        raise Outdated(recipe.dataset.arriving)
     step = next((step for step in recipe.steps if step.node.key == node.key), None)
     if step is None:
         checks = [dg.AssetCheckResult(check_name=check, passed=True) for check in task.checks]
@@ -88,12 +95,9 @@ def _materialize(project: Project, node: Node, task: Task, name: str) -> Events:
 
 def _make(project: Project, step: Step, task: Task) -> None:
     if missing := [need.node.label for need in step.needs if not need.done]:
-        raise dg.Failure(f"Materialise {missing[0]} first: it is out of date.")
-    try:
-        carry_out(project, step, task)
-    except (TimescoreError, Outdated) as error:
-        raise dg.Failure(explain(project, error)) from None
-    print(f"{step.dataset.label}, {step.node.label}: {step.record['headline']}", file=sys.stderr)
+        raise Outdated(f"Materialise {missing[0]} first: it is out of date.")
+    carry_out(project, step, task)
+    print(one_line(f"{step.dataset.label}, {step.node.label}: {step.record['headline']}"), file=sys.stderr)
 
 
 def _versions(plan: Plan, recipe: Recipe, step: Step) -> dict[Model, Version]:

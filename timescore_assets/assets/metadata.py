@@ -29,10 +29,9 @@ def describe(project: Project, step: Step, versions: dict[Model, Version]) -> di
         counted = "dagster/partition_row_count" if step.node.owner is None else "dagster/row_count"
         metadata |= {counted: rows, "dagster/table_name": table}
         metadata["preview"] = _preview(read_parquet(step.folder / f"{table}.parquet", _PREVIEW_ROWS))
-    for name in record["facts"].get("plots", "").split()[:_PLOTS]:
+    for name in record["plots"][:_PLOTS]:
         image = base64.b64encode((step.folder / FILES / "figures" / f"{name}.png").read_bytes()).decode()
         metadata[name] = dg.MetadataValue.md(f"![{name}](data:image/png;base64,{image})")
-    metadata.pop("plots", None)
     if record["notes"]:
         metadata["notes"] = dg.MetadataValue.text(" ".join(record["notes"]))
     return metadata | {"inputs": dg.MetadataValue.json(record["inputs"]), "fingerprint": step.fingerprint}

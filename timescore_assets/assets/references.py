@@ -85,11 +85,11 @@ def model(project: Project, step: Step, folder: Path) -> Output:
     fit = Fit(reference, read_table(step.need("temporal_genes"), "genes"), held_out)
     fit.save(folder / MODEL)
     run = reference_run(step, fit)
-    version, alias = register(
+    version = register(
         project, step, folder / MODEL, run, lambda other: clearly_worse(held_out, Fit.load(other).validation)
     )
     facts = {"version": version.number, **{name: run.metrics[name] for name in ("mae", "coverage")}}
-    return Output(f"Registered as version {version.number}, the {alias}.", facts=facts)
+    return Output(f"Registered as version {version.number}.", facts=facts)
 
 
 def _course(project: Project, step: Step) -> tuple[TimeCourse, FitOptions]:

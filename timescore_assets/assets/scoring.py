@@ -13,7 +13,7 @@ from timescore_assets.assets.task import Compute
 from timescore_assets.outputs import Output
 from timescore_assets.project import Project
 from timescore_assets.resources.cluster import cluster
-from timescore_assets.resources.registry import version_folder
+from timescore_assets.resources.registry import champion_folder
 from timescore_assets.settings import make_options
 from timescore_assets.steps import Step
 from timescore_assets.studies import stored_chunks, stored_sheet, stored_study
@@ -65,7 +65,7 @@ def _matched(call: Callable[[], T]) -> T:
 @_declining
 def timing_scores(project: Project, step: Step, folder: Path) -> Output:
     tables, options = step.need("raw_tables"), make_options(ScoreOptions, step.dataset.settings)
-    reference, sheet = Reference.load(_champion(project, step)), stored_sheet(tables)
+    reference, sheet = Reference.load(champion_folder(project, step)), stored_sheet(tables)
     read_times(sheet, options.time, options.time_unit, reference.time_unit)
     with cluster(project) as executor:
         scores = _matched(lambda: score_chunks(stored_chunks(tables), reference, options, executor))
@@ -86,7 +86,7 @@ def timing_scores(project: Project, step: Step, folder: Path) -> Output:
 @_declining
 def physioscores(project: Project, step: Step, folder: Path) -> Output:
     options = make_options(MapOptions, step.dataset.settings)
-    compendium = Compendium.load(_champion(project, step))
+    compendium = Compendium.load(champion_folder(project, step))
     if not options.fold_changes:
         choose_contrasts(stored_sheet(step.need("raw_tables")).only(options.only), options)
     study = _compared(step, options.only)
@@ -112,21 +112,16 @@ def delay(project: Project, step: Step, folder: Path) -> Output:
     scored = next((one for one in step.upstream("timing_scores") if one.node.against == best), None)
     if scored is None:
         raise _Declined("No reference dates any of the samples.")
-    reference, study = Reference.load(_champion(project, scored)), _compared(step, options.only)
+    reference, study = Reference.load(champion_folder(project, scored)), _compared(step, options.only)
     found = _matched(lambda: estimate_delay(study, reference, replace(options, only=())))
     estimated = found.table.filter(pl.col("lag").is_not_null()).height
     headline = f"On {best}, a lag is estimable for {estimated} of {found.table.height} conditions."
     used = {
         "reference": pl.lit(best),
-        "model_version": pl.lit(scored.champions["reference", best].number, pl.Int64),
+        "model_version": pl.lit(scored.champion.number, pl.Int64),
     }
     tables = {"delay": found.table.with_columns(**used), "delay_genes": found.genes.with_columns(**used)}
     return Output(headline, tables, {"conditions": found.table.height, "estimable": estimated}, found.notes)
-
-
-def _champion(project: Project, step: Step) -> Path:
-    ((model, version),) = step.champions.items()
-    return version_folder(project, model, version)
 
 
 def _compared(step: Step, only: tuple[str, ...]) -> Study:

@@ -1,5 +1,7 @@
 """What makes a node of the graph into an asset, and how one of its steps is carried out."""
 
+import shutil
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -20,8 +22,8 @@ class Interruption(TimescoreError):
     """A step could not finish, through no fault of its input."""
 
 
-class Outdated(Exception):
-    """The inputs changed while the step read them, so its fingerprint no longer describes them."""
+class Outdated(TimescoreError):
+    """The data set is no longer as the run expected. Nothing is stored, not even a failure."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Task:
 
 def carry_out(project: Project, step: Step, task: Task) -> None:
     """Store the step's whole output, or else why there is none."""
+    for leftover in step.folder.parent.glob(".staging-*"):  # of a process that was killed
+        shutil.rmtree(leftover)
     with _recording_failure(project, step), staged(step.folder) as draft:
         draft.mkdir()
         save_output(step, task.compute(project, step, draft), draft)
@@ -46,11 +50,15 @@ def _recording_failure(project: Project, step: Step) -> Iterator[None]:
     except Outdated:
         raise
     except Exception as error:
-        step.record_failure(Failure(explain(project, error), lasting=is_input_fault(error)))
+        reason = explain(project, error)
+        try:
+            step.record_failure(Failure(reason, lasting=_is_input_fault(error)))
+        except OSError:  # the disk is full, so this is the only place to say it
+            print(f"{step.dataset.label}, {step.node.label}: {reason}", file=sys.stderr)
         raise
 
 
-def is_input_fault(error: BaseException) -> bool:
+def _is_input_fault(error: BaseException) -> bool:
     """A full disk, a refused connection or a missing permission may be gone at the next try."""
     cause = error.__cause__
     by_system = isinstance(cause, MemoryError) or (isinstance(cause, OSError) and cause.errno is not None)

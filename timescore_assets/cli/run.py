@@ -7,18 +7,25 @@ import typer
 
 from timescore_assets import project as projects
 from timescore_assets.cli.options import Project
-from timescore_assets.cli.status import show_standings
+from timescore_assets.cli.status import EMPTY, show_standings
+from timescore_assets.names import one_line
 from timescore_assets.running import run_project
+
+_VERBS = {"failed": "failed", "stale": "is not up to date"}
 
 
 def run(project: Project = Path()) -> None:
-    """Materialise what is out of date. Exits with 1 if any data set is not up to date afterwards."""
+    """Materialise what is out of date. Exits with 1 if any data set failed."""
     opened = projects.Project.open(project)
     standings, runs = run_project(opened)
-    show_standings(standings)
-    print(f"Results are in {opened.results}." if runs else "Nothing to do.", file=sys.stderr)
     unfinished = [standing for standing in standings if standing.state in ("failed", "stale")]
+    show_standings([standing for standing in standings if standing not in unfinished], warnings=runs > 0)
     for standing in unfinished:
-        print(f"Error: {standing.recipe.dataset.label}: {standing.detail}", file=sys.stderr)
+        print(
+            one_line(f"Error: {standing.recipe.dataset.label} {_VERBS[standing.state]}: {standing.detail}"),
+            file=sys.stderr,
+        )
     if unfinished:
         raise typer.Exit(1)
+    idle = "Nothing to do." if standings else EMPTY
+    print(f"Results are in {opened.results}." if runs else idle, file=sys.stderr)

@@ -9,8 +9,11 @@ import typer
 
 from timescore_assets import project as projects
 from timescore_assets.cli.options import Project
+from timescore_assets.names import one_line
 from timescore_assets.publishing import publish
 from timescore_assets.standing import Standing
+
+EMPTY = "The project has no data sets. Put some in data/, or use 'timescore add'."
 
 
 def status(
@@ -20,19 +23,21 @@ def status(
     standings = publish(projects.Project.open(project))
     if json:
         print(json_format.dumps([_described(standing) for standing in standings], indent=1))
-    else:
+    elif standings:
         show_standings(standings, warnings=True)
+    else:
+        print(EMPTY)
 
 
 def show_standings(standings: list[Standing], warnings: bool = False) -> None:
-    if not standings:
-        print("The project has no data sets. Put some in data/, or use 'timescore add'.")
     width = max((len(standing.recipe.dataset.name) for standing in standings), default=0)
     for standing in standings:
         dataset = standing.recipe.dataset
-        print(f"{dataset.kind:<10}  {dataset.name:<{width}}  {standing.state:<7}  {_line(standing.detail)}")
+        print(
+            f"{dataset.kind:<10}  {dataset.name:<{width}}  {standing.state:<7}  {one_line(standing.detail)}"
+        )
         for warning in standing.warnings() if warnings else ():
-            print(f"{'':<{width + 21}}  Warning: {_line(warning)}")
+            print(f"{'':<{width + 21}}  Warning: {one_line(warning)}")
     sys.stdout.flush()
 
 
@@ -40,8 +45,3 @@ def _described(standing: Standing) -> dict[str, object]:
     dataset = standing.recipe.dataset
     about = {"kind": dataset.kind, "name": dataset.name, "state": standing.state, "detail": standing.detail}
     return {**about, "warnings": standing.warnings()}
-
-
-def _line(text: str) -> str:
-    """Messages quote users' files, whose control characters are not for the terminal to obey."""
-    return "".join(character if character.isprintable() else " " for character in text)

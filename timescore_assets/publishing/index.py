@@ -1,13 +1,26 @@
 """`results/index.html`."""
 
-from html import escape
+import json
 
 from timescore_assets.project import Project
+from timescore_assets.publishing.folders import results_folder
+from timescore_assets.resources.registry import MODEL
 from timescore_assets.standing import Standing
-from timescore_core.storage import staged
+from timescore_core.report.index import IndexEntry, reference_figures, write_index
 
 
 def write_project_index(project: Project, standings: list[Standing]) -> None:
-    lines = [f"<p>{escape(f'{s.recipe.dataset.label}: {s.state}. {s.detail}')}</p>" for s in standings]
-    with staged(project.results / "index.html") as draft:
-        draft.write_text('<!doctype html><meta charset="utf-8">' + "\n".join(lines), encoding="utf-8")
+    write_index(project.results / "index.html", map(_entry, standings))
+
+
+def _entry(standing: Standing) -> IndexEntry:
+    """Only what matches the present inputs is linked or quoted."""
+    dataset = standing.recipe.dataset
+    done = {step.name: step for step in standing.recipe.steps if step.done}
+    figures = {}
+    if dataset.kind == "reference" and "model" in done:
+        figures = reference_figures(json.loads((done["model"].folder / MODEL / "metrics.json").read_bytes()))
+    link = f"{results_folder(dataset)}/report.html" if "report" in done else None
+    return IndexEntry(
+        dataset.kind, dataset.name, standing.state, standing.detail, link, figures, standing.warnings()
+    )

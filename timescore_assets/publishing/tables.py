@@ -32,21 +32,27 @@ def write_tables(plan: Plan, standings: list[Standing]) -> None:
         for name in HISTORY.keys() & record["rows"]:
             files[HISTORY[name]].append(folder / f"{name}.parquet")
     catalogue = _catalogue(plan, standings, stored, {step.folder for step in current})
-    raw = {name: file for step in current if step.name == "raw_tables" for name, file in _raw(step).items()}
+    raw = _raw([step for step in current if step.name == "raw_tables"])
     build_warehouse(plan.project.results / WAREHOUSE, files, catalogue, raw)
 
 
-def _raw(tables: Step) -> dict[str, Path]:
-    """DuckDB ignores case in names, so a data set's name that is not in lower case could meet another."""
-    dataset = f"{FOLDERS[tables.dataset.kind]}/{slug(tables.dataset.name)}"
-    names = json.loads((tables.folder / "raw" / "names.json").read_bytes())
-    return {f"{dataset}/{name}": tables.folder / "raw" / f"{i}.parquet" for i, name in enumerate(names)}
+def _raw(steps: list[Step]) -> dict[str, Path]:
+    """DuckDB ignores case in names, so the second of two that differ only by it gets a suffix."""
+    views: dict[str, Path] = {}
+    for step in steps:
+        for number, table in enumerate(json.loads((step.folder / "raw" / "names.json").read_bytes())):
+            name = f"{FOLDERS[step.dataset.kind]}/{slug(step.dataset.name)}/{table}".lower()
+            views[f"{name}_{step.fingerprint}" if name in views else name] = (
+                step.folder / "raw" / f"{number}.parquet"
+            )
+    return views
 
 
 def _catalogue(
     plan: Plan, standings: list[Standing], stored: dict[Path, dict[str, Any]], current: set[Path]
 ) -> dict[str, pl.DataFrame]:
     present = [record for folder, record in stored.items() if folder in current]
+    fitted = {(record["kind"], record["name"]) for record in stored.values() if record["step"] == "model"}
     return {
         "datasets": _table(
             "kind name state detail",
@@ -56,7 +62,7 @@ def _catalogue(
             "kind name version alias run_id fingerprint",
             [
                 (*model, v.number, ", ".join(v.aliases[::-1]) or None, v.run_id, v.fingerprint)
-                for model in plan.models
+                for model in sorted({*plan.models, *fitted})
                 for v in plan.history(model).versions
             ],
             version=pl.Int64,

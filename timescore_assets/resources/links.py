@@ -7,6 +7,7 @@ from timescore_assets.project import Project
 from timescore_assets.resources.versions import Version
 
 HOST = "127.0.0.1"
+TRAINING_VIEW = "?workflowType=machine_learning"  # the UI otherwise opens on its pages for language models
 MLFLOW_PORT_VARIABLE = "TIMESCORE_MLFLOW_PORT"  # how `serve` tells its runs which port it was given
 
 
@@ -23,4 +24,4 @@ def mlflow_address(project: Project) -> str:
 
 
 def run_link(project: Project, version: Version) -> str:
-    return f"{mlflow_address(project)}/#/runs/{version.run_id}"
+    return f"{mlflow_address(project)}/#/runs/{version.run_id}{TRAINING_VIEW}"

@@ -35,8 +35,8 @@ warnings.filterwarnings("ignore", ".*An input example was not provided")
 
 def register(
     project: Project, step: Step, folder: Path, run: Run, is_worse_than: Callable[[Path], bool]
-) -> tuple[Version, str]:
-    """The model in `folder` as a version, and the alias that it earned against the champion's folder."""
+) -> Version:
+    """The model in `folder` as a version: champion, unless it is worse than the champion's folder."""
     model = (step.dataset.kind, step.dataset.name)
     name = model_name(project, *model)
     with connected(project) as client:
@@ -50,13 +50,15 @@ def register(
         history = read_history(project, *model)
         version, champion = history.made_by(step.fingerprint), history.aliased(CHAMPION)
         assert version
-        waits = champion and champion != version and is_worse_than(version_folder(project, model, champion))
-        alias = CHALLENGER if waits else CHAMPION
-        if not waits and history.aliased(CHALLENGER):
-            client.delete_registered_model_alias(name, CHALLENGER)
-        client.set_registered_model_alias(name, alias, str(version.number))
-        client.set_registered_model_tag(name, OFFERED_TAG, step.fingerprint)
-    return version, alias
+        if not history.has_settled(step.fingerprint):  # a choice made by hand since then stands
+            waits = (
+                champion and champion != version and is_worse_than(version_folder(project, model, champion))
+            )
+            if not waits and history.aliased(CHALLENGER):
+                client.delete_registered_model_alias(name, CHALLENGER)
+            client.set_registered_model_alias(name, CHALLENGER if waits else CHAMPION, str(version.number))
+            client.set_registered_model_tag(name, OFFERED_TAG, step.fingerprint)
+    return version
 
 
 def promote(project: Project, model: Model, history: History, version: Version) -> None:

@@ -26,6 +26,11 @@ def registered_folder(project: Path, kind: Literal["reference", "compendium"], n
     return version_folder(opened, (kind, name), champion)
 
 
+def champion_folder(project: Project, step: Step) -> Path:
+    """The one model that a cohort's step uses."""
+    return version_folder(project, step.node.models[0], step.champion)
+
+
 def version_folder(project: Project, model: Model, version: Version) -> Path:
     if not version.fingerprint:
         raise TimescoreError(

@@ -1,0 +1,148 @@
+"""Tiny simulated projects, and ways to look into them."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import duckdb
+import polars as pl
+
+from timescore_assets.instance import DATASET_TAG, open_instance
+from timescore_assets.project import Project
+from timescore_assets.publishing import publish
+from timescore_assets.resources.tracking import connected
+from timescore_assets.running import run_project
+from timescore_assets.simulated import write_dataset
+from timescore_core.simulate import simulate_atlas, simulate_cohort, simulate_course
+
+TIMESCORE = Path(sys.executable).with_name("timescore")
+GENES = 800
+DAYS = (0, 3, 6, 9, 12)
+COURSE = {"time": "day", "group": "cell_line"}
+PATIENCE = 300  # seconds
+RESULT_TABLES = (
+    "scores",
+    "score_history",
+    "physioscores",
+    "genes",
+    "held_out",
+    "metrics",
+    "datasets",
+    "inputs",
+)
+
+
+def course(lineage="heart", seed=0):
+    return simulate_course(lineage, GENES, lines=4, times=DAYS, seed=seed)
+
+
+def cohort(seed=1):
+    return simulate_cohort(genes=GENES, lines=2, times=(4, 8), seed=seed)
+
+
+def put(root, path, study, **settings):
+    write_dataset(root / "data" / path, study, settings)
+    return root / "data" / path
+
+
+def new_project(root, config=""):
+    """The reference `heart`, the compendium `tissues` and the cohort `batch`, not yet run."""
+    Project.create(root)
+    (root / "timescore.toml").write_text(f"report = false\nquiet_seconds = 2\n{config}")
+    put(root, "references/heart", course(), **COURSE)
+    put(root, "compendia/tissues", simulate_atlas(GENES))
+    put(root, "cohorts/batch", cohort())
+    return root
+
+
+def run(root):
+    """What `timescore run` does, in this process. Gives the number of Dagster runs."""
+    return run_project(Project.open(root))[1]
+
+
+def command(*arguments, code=0, env=None):
+    done = subprocess.run(
+        [TIMESCORE, *map(str, arguments)], capture_output=True, text=True, timeout=PATIENCE, env=env
+    )
+    assert done.returncode == code, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def states(root):
+    return {s.recipe.dataset.name: s.state for s in publish(Project.open(root))}
+
+
+def detail(root, name):
+    return next(s.detail for s in publish(Project.open(root)) if s.recipe.dataset.name == name)
+
+
+def sql(root, query, *parameters):
+    with duckdb.connect(root / "results" / "timescore.duckdb", read_only=True) as database:
+        return database.execute(query, parameters).fetchall()
+
+
+def results(root):
+    """Everything that two runs on the same data must agree on."""
+    tables = {name: sql(root, f"FROM {name} ORDER BY ALL") for name in RESULT_TABLES}
+    files = {str(p.relative_to(root)): p.read_bytes() for p in root.glob("results/**/*.tsv")}
+    return tables | files | {"models": sql(root, "SELECT * EXCLUDE (run_id) FROM models ORDER BY ALL")}
+
+
+def table(root, path):
+    return pl.read_csv(root / "results" / path, separator="\t")
+
+
+def dagster_runs(root):
+    """Oldest first."""
+    with open_instance(Project.open(root)) as instance:
+        return instance.get_runs(ascending=True)
+
+
+def work_since(root, count):
+    """Each later run's data set, with the names of its assets."""
+    return [
+        (run.tags.get(DATASET_TAG), {key.path[-1] for key in run.asset_selection})
+        for run in dagster_runs(root)[count:]
+    ]
+
+
+def registry(root):
+    return connected(Project.open(root))
+
+
+def wait_for(condition, seconds=PATIENCE):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "It did not happen in time."
+        time.sleep(0.5)
+    return found
+
+
+_WATCHER = """
+import os, sys
+
+def watch(event, arguments):
+    host = None
+    if event in ("socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
+        host = arguments[1][0]
+    elif event in ("socket.getaddrinfo", "socket.gethostbyname"):
+        host = arguments[0]
+    if host not in (None, "127.0.0.1", "::1", "localhost"):
+        with open(os.path.join(os.path.dirname(__file__), "outside"), "a") as log:
+            print(host, sys.argv, file=log)
+        raise OSError("beyond loopback")
+
+sys.addaudithook(watch)
+"""
+
+
+def watched_environment(folder):
+    """A user's environment, in which any connection beyond loopback is stopped and noted in `outside`."""
+    folder.mkdir()
+    (folder / "sitecustomize.py").write_text(_WATCHER)
+    (folder / "outside").touch()
+    quieting = ("MLFLOW", "DAGSTER", "PYTEST", "CI", "GITHUB", "DO_NOT_TRACK")
+    return {k: v for k, v in os.environ.items() if not k.startswith(quieting)} | {"PYTHONPATH": str(folder)}
