@@ -39,17 +39,23 @@ def weak_signal_in_mixed_samples() -> None:
 
 
 def strong_signal_in_like_samples() -> None:
-    guests = {
-        "lung": study("atlas_fetal").only(["tissue=lung"]),
-        "breast": study("breast_tumours").only(["group=normal"]),
-    }
-    for name, tissue in guests.items():
-        print(f"\n{name} in 5 iPSC samples, each twice, against 5 others: HPA's {name} score, rank and p")
-        stem, tissue = on_shared_genes(study("cardiac_GSE122380").only(["day_numeric=1"]), tissue)
-        added = tissue.values[:, np.arange(10) % tissue.samples.height]
+    """Five stem-cell samples (of Chu's seven, four), each mixed twice, against up to five others."""
+    esc = study("esc_lineages_chu").only(["group=ESC"])
+    ipsc = study("cardiac_GSE122380").only(["day_numeric=1"])
+    cases = [
+        ("Adult lung in ESC", esc, study("atlas_bodymap").only(["tissue=lung"]), "lung"),
+        ("Fetal lung in iPSC", ipsc, study("atlas_fetal").only(["tissue=lung"]), "lung"),
+        ("Normal breast in iPSC", ipsc, study("breast_tumours").only(["group=normal"]), "breast"),
+    ]
+    for title, host, guest, name in cases:
+        print(f"\n{title}: HPA's {name} score, rank and p")
+        host, guest = on_shared_genes(host, guest)
+        samples = list(range(min(host.samples.height, 10)))
+        mixed, plain = samples[::2] * 2, samples[1::2]
+        added = guest.values[:, np.arange(len(mixed)) % guest.samples.height]
         _heading()
         for share in np.arange(1, 11) / 10:
-            _row(share, mixture(stem, [0, 1, 2, 3, 4] * 2, [5, 6, 7, 8, 9], added, share), "hpa", name)
+            _row(share, mixture(host, mixed, plain, added, share), "hpa", name)
 
 
 def each_tissue() -> None:

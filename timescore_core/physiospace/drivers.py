@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from timescore_core.arrays import Floats
+from timescore_core.arrays import Floats, Indices
 from timescore_core.physiospace.gene_sets import UP, Sets
 
 TOP_SIGNATURES = 3
@@ -23,22 +23,21 @@ SCHEMA = pl.Schema(
 
 
 def find_drivers(
-    sets: Sets, changes: Floats, scores: Floats, signatures: Floats, centres: Floats, count: int
+    sets: Sets, changes: Floats, scores: Floats, order: Indices, centred: Floats, count: int
 ) -> pl.DataFrame:
     """For each contrast's highest positive and lowest negative scores, the genes that agree with them most.
 
-    A gene of the up or down set is weighted by the size of its change (1 where only lists are known) times
-    its distance from the signature's median (`centres`), taken in the direction that the score favours.
-    Gives `contrast`, `signature` and `gene` as positions, with `rank`, `direction` and the two values.
+    `order` ranks each contrast's signatures. A gene of the up or down set is weighted by the size of its
+    change (1 where only lists are known) times its `centred` signature value, in the direction that the
+    score favours. Gives `contrast`, `signature` and `gene` as positions.
     """
     found = [np.empty((4, 0), dtype=np.intp)]
-    for contrast, (sides, change, score) in enumerate(zip(sets, changes, scores, strict=True)):
+    for contrast, (sides, change, score, ranked) in enumerate(zip(sets, changes, scores, order, strict=True)):
         members = np.flatnonzero(sides)
         pull = sides[members] * np.nan_to_num(np.abs(change[members]), nan=1.0)
         for sign in (1, -1):
-            top = np.argsort(-sign * score, kind="stable")[:TOP_SIGNATURES]
-            for signature in top[sign * score[top] > 0]:
-                weight = sign * pull * (signatures[members, signature] - centres[signature])
+            for signature in ranked[sign * score[ranked] > 0][::sign][:TOP_SIGNATURES]:
+                weight = sign * pull * centred[members, signature]
                 best = np.argsort(-weight, kind="stable")[:count]
                 genes = members[best[weight[best] > 0]]
                 found.append(np.array(np.broadcast_arrays(contrast, signature, np.arange(len(genes)), genes)))
@@ -51,7 +50,6 @@ def find_drivers(
             "gene": genes,
             "direction": pl.Series(["down", "up"]).gather((sets[contrasts, genes] == UP).astype(np.intp)),
             "fold_change": changes[contrasts, genes],
-            "signature_value": signatures[genes, columns],
         },
         nan_to_null=True,
     )

@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
-from timescore_core.arrays import Floats, Mask
+from timescore_core.arrays import Floats, Indices, Mask
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.genes.identifiers import symbols
 from timescore_core.physiospace import drivers
@@ -75,7 +75,7 @@ class Space:
             label = labels[int(np.argmin(testable.any(axis=1)))]
             raise TimescoreError(f"No signature has values for enough of the genes of '{label}'.")
         score = np.where(testable, score, np.nan)
-        order = np.argsort(-score, axis=1, kind="stable")
+        order = np.lexsort((-self._separation(sets), -score), axis=1)
         contrast, place = np.nonzero(np.take_along_axis(testable, order, axis=1))
         at = contrast, order[contrast, place]
         table = pl.DataFrame(
@@ -94,21 +94,37 @@ class Space:
         )
         skipped = listing(np.array(self.signatures)[~testable.all(axis=0)])
         notes = (f"These signatures share too few genes with a contrast to be scored for it: {skipped}.",)
-        return PhysioScores(table, self._drivers(labels, sets, shown, score), notes if skipped else ())
+        return PhysioScores(table, self._drivers(labels, sets, shown, score, order), notes if skipped else ())
 
     @cached_property
     def _welch(self) -> WelchTest:
         return WelchTest(self.values)
 
-    def _drivers(self, labels: Sequence[str], sets: Sets, changes: Floats, score: Floats) -> pl.DataFrame:
+    @cached_property
+    def _centred(self) -> Floats:
+        """Each signature about its median in the whole compendium, and 0 where it has no value."""
+        return np.nan_to_num(self.values - np.nanmedian(self._compendium.values, axis=0))
+
+    def _separation(self, sets: Sets) -> Floats:
+        """The up genes' mean less the down genes'. It orders equal scores, which short lists often have."""
+        parts = (sets[part] for part in blocks(len(sets), _CONTRASTS_AT_ONCE))
+        shares = (
+            [(part == side) / (part == side).sum(axis=1)[:, None] for side in (UP, DOWN)] for part in parts
+        )
+        return np.vstack([(up - down) @ self._centred for up, down in shares])
+
+    def _drivers(
+        self, labels: Sequence[str], sets: Sets, changes: Floats, score: Floats, order: Indices
+    ) -> pl.DataFrame:
         if not self.options.drivers:
             return drivers.SCHEMA.to_frame()
-        centres = np.nanmedian(self._compendium.values, axis=0)
-        found = drivers.find_drivers(sets, changes, score, self.values, centres, self.options.drivers)
+        found = drivers.find_drivers(sets, changes, score, order, self._centred, self.options.drivers)
+        genes, signatures = found["gene"].to_numpy(), found["signature"].to_numpy()
         named = found.with_columns(
             contrast=pl.Series(labels).gather(found["contrast"]),
-            signature=pl.Series(self.signatures).gather(found["signature"]),
-            gene_id=pl.Series(self.genes).gather(found["gene"]),
-            symbol=pl.Series(symbols(self.genes), dtype=pl.String).gather(found["gene"]),
+            signature=pl.Series(self.signatures).gather(signatures),
+            gene_id=pl.Series(self.genes).gather(genes),
+            symbol=pl.Series(symbols(self.genes), dtype=pl.String).gather(genes),
+            signature_value=self.values[genes, signatures],
         )
         return named.select(drivers.SCHEMA.names()).cast(drivers.SCHEMA)

@@ -16,7 +16,7 @@ def transformed(values: Floats, transform: Transform, threshold: float) -> Float
     steady changes do not outrank large ones. No label takes part, so labels can be permuted afterwards.
     """
     samples = values.shape[1]
-    centred = values - values.mean(axis=1, keepdims=True)
+    centred: Floats = values - values.mean(axis=1, keepdims=True)
     centred[np.abs(centred).max(axis=1) < ROUNDING_ERROR] = 0
     if transform == "none":
         return centred

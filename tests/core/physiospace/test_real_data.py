@@ -17,7 +17,7 @@ from benchmarks.physiospace_mixing import (
     tissue_mixtures,
 )
 from tests import real
-from timescore_core.physiospace.mapping import map_fold_changes, map_study
+from timescore_core.physiospace.mapping import map_fold_changes, map_gene_lists, map_study
 from timescore_core.physiospace.options import MapOptions
 
 
@@ -110,3 +110,11 @@ def test_the_papers_yardsticks():
     table = pl.DataFrame({"signature": ["a", "b", "c"], "score": [8.0, 2.0, -4.0]})
     assert [matching_score(table, [name]) for name in "abc"] == [1, 0.25, 0]
     assert [matching_score(table, [name], sign=-1) for name in "abc"] == [0, 0, 1]
+
+
+def test_of_signatures_that_separate_short_lists_perfectly_the_widest_gap_leads():
+    up, down = ["MYH6", "MYH7", "TNNT2", "NPPA", "PLN"], ["POU5F1", "NANOG", "LIN28A", "DPPA4", "DNMT3B"]
+    scores = map_gene_lists(up, down, compendium("roadmap"))
+    assert scores.table["effect"][:2].to_list() == [1, 1]
+    assert scores.top()["signature"].item() == scores.drivers["signature"][0] == "heart"
+    assert scores.table["signature"][-1] in ("ESC", "ESC_derived_mesendoderm")
