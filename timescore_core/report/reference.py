@@ -1,12 +1,23 @@
-"""A reference's report."""
+"""A reference's report: the figures and tables of the timing score, for any time course."""
 
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
+import polars as pl
+
+from timescore_core.errors import TimescoreError
+from timescore_core.genes.enrichment import GeneSets
+from timescore_core.genes.ontology import go_sets, read_gmt
+from timescore_core.report import reference_tables as tables
+from timescore_core.report.figures import course, genes, held_out, methods
 from timescore_core.report.index import reference_figures
 from timescore_core.report.page import Page, Report
+from timescore_core.report.quotable import reference_methods, software
+from timescore_core.report.wording import calibration, cautions, span
 from timescore_core.study import Study
 from timescore_core.timing.fit import Fit
+from timescore_core.timing.portrait import Portrait
 
 
 def write_reference_report(
@@ -18,9 +29,71 @@ def write_reference_report(
     gene_sets: Path | None = None,
 ) -> Report:
     """`study` is the data set as read. `gene_sets` is a GMT file, to use in place of the Gene Ontology."""
-    page = Page(folder, "reference", name)
+    page, reference = Page(folder, "reference", name), fit.reference
+    portrait = cache(lambda: Portrait.of(fit, study))
+
     page.section("Summary")
     page.headline(reference_figures(fit.metrics))
-    page.bullets(fit.notes)
+    page.say(
+        f"This reference dates samples from {span(reference)}, by the {reference.method} method. It rests on "
+        f"{len(reference.samples):,} samples at {len(reference.times)} timepoints, and on "
+        f"{len(reference.temporal):,} genes that change with time."
+    )
+    if reference.calibrated_on == "lines":
+        page.say(f"{calibration(reference)} Samples from another lab or protocol may be dated less well.")
+    page.warn(*cautions(reference))
+
+    page.section("Time course")
+    page.table("Samples by time", tables.samples_by_time(fit, study))
+    page.figure("overview", "The time course", lambda: course.overview(portrait()))
+
+    page.section("Temporal genes")
+    page.table(
+        "Gene selection", tables.gene_filters(fit), "Each filter takes the genes that passed the last."
+    )
+    page.figure("heatmap", "The strongest temporal genes", lambda: genes.heatmap(portrait()))
+    sets = _gene_sets(page, fit, gene_sets)
+    page.figure("clusters", "Temporal clusters", genes.gene_clusters, fit, sets)
+
+    page.section("Trajectory")
+    page.figure("gene_subsets", "All, early and late genes", lambda: course.gene_subsets(portrait()))
+    page.figure("loadings", "The genes behind PC1 and PC2", genes.loadings, fit, sets)
+    page.figure("trajectory", "The trajectory", lambda: course.trajectory(portrait()))
+    page.figure("score_by_time", "Score by time", lambda: course.score_by_time(portrait()))
+
+    page.section("Validation")
+    _validation(page, fit)
+
+    page.section("Record")
+    page.bullets(reference.notes)
     page.facts(provenance)
+    page.section("Methods")
+    page.quote(f"{software()} {reference_methods(name, fit)}")
     return page.write()
+
+
+def _gene_sets(page: Page, fit: Fit, gmt: Path | None) -> GeneSets | None:
+    try:
+        return read_gmt(gmt, fit.reference.genes) if gmt else go_sets(fit.reference.genes)
+    except TimescoreError as error:
+        page.warn(f"The figures have no enrichment panels. {error}")
+        return None
+
+
+def _validation(page: Page, fit: Fit) -> None:
+    if fit.validation.held_out.is_empty():
+        page.warn(*cautions(fit.reference))
+        return
+    caption = "Every held-out sample counts, at its nearest time, even one that scoring would not date."
+    page.table("Accuracy on held-out samples", tables.accuracy(fit), caption)
+    page.figure("held_out", "Held-out predictions", held_out.by_fold, fit)
+    page.figure("predicted_against_recorded", "Predicted against recorded time", held_out.pooled, fit)
+    page.figure("error_by_time", "Error by time", held_out.error_by_time, fit)
+    page.figure("methods", "The two methods", methods.side_by_side, fit)
+    page.figure("coverage", "Coverage of the 90% intervals", methods.coverage, fit)
+    folds = fit.validation.by_fold.filter(pl.col("method") == fit.reference.method)
+    page.table(
+        "Accuracy by fold",
+        folds.select("held_out", "samples", "r", "mae", "median_error", "coverage", "undated"),
+        f"Errors are in {fit.reference.time_unit}; coverage and undated are shares.",
+    )

@@ -60,3 +60,11 @@ class CohortResults:
     def ranking(self) -> pl.DataFrame:
         """The references, the one that fits best first."""
         return rank_references({name: timing.scores for name, timing in self.timing.items()})
+
+    def labelled(self, scores: pl.DataFrame) -> pl.DataFrame:
+        """The scores with each sample's `condition`: from column `by`, or else from one of that name."""
+        column = self.by or "condition"
+        if self.samples is None or column not in self.samples:
+            return scores
+        conditions = self.samples.select("sample_id", condition=self.samples[column])
+        return scores.join(conditions, "sample_id", "left", maintain_order="left")

@@ -19,6 +19,7 @@ from timescore_core.timing.scoring import score_normalized
 from timescore_core.timing.trajectory import principal_components
 
 VARIABLE_SHARE = 0.1
+_ROUNDING = 0.05  # log2 units: a fit rounds estimated counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +46,17 @@ class Portrait:
             raise TimescoreError(
                 f"The data lack samples that the reference was fitted on: {listing(absent)}."
             )
+        if fit.reference.scale.kind == "supplied" and study.units != "log":
+            raise TimescoreError("The reference was fitted on a normalised matrix, which was not given here.")
         names = sorted(fitted, key=fitted.__getitem__)
+        times = np.array([fitted[name] for name in names])
         normalized = fit.reference.normalize(study.take_samples(np.array([column[name] for name in names])))
         if lost := len(fit.reference.genes) - len(normalized.genes):
             raise TimescoreError(f"The data lack {lost:,} genes that the reference was fitted on.")
-        return cls(fit, normalized, np.array([fitted[name] for name in names]))
+        first = normalized.values[:, times == times[0]].mean(axis=1)
+        if not np.median(np.abs(first - fit.reference.means[:, 0])) < _ROUNDING:
+            raise TimescoreError("These values are not the ones that the reference was fitted on.")
+        return cls(fit, normalized, times)
 
     @property
     def reference(self) -> Reference:

@@ -1,0 +1,66 @@
+"""Which gene sets hold more of some chosen genes than chance would put there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.stats import false_discovery_control, hypergeom
+
+MIN_SET, MAX_SET = 10, 500  # genes of the universe
+FDR = 0.05
+DUPLICATE_JACCARD = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class GeneSets:
+    members: pl.DataFrame  # `term_id`, `term` and `gene_id`: one row a set and gene, under the data's own ids
+    source: str
+
+
+def enrich(chosen: Sequence[str], universe: Sequence[str], sets: GeneSets) -> pl.DataFrame:
+    """The hypergeometric test of each set, the most significant first.
+
+    Only genes of the universe that are in some set count. With N of those, n chosen, K in the set and k in
+    both, p = P(X >= k) for X ~ Hypergeometric(N, K, n). Every set of a testable size is adjusted for by
+    Benjamini and Hochberg's method, whether or not it holds a chosen gene.
+    """
+    members = sets.members.filter(pl.col("gene_id").is_in(list(universe)))
+    is_chosen = pl.col("gene_id").is_in(list(chosen))
+    annotated = members.select("gene_id").unique()
+    total, drawn = annotated.height, annotated.filter(is_chosen).height
+    terms = (
+        members.group_by("term_id", "term")
+        .agg(hits=is_chosen.sum(), set_size=pl.len(), genes=pl.col("gene_id").filter(is_chosen).sort())
+        .filter(pl.col("set_size").is_between(MIN_SET, MAX_SET))
+        .cast({"hits": pl.Int64, "set_size": pl.Int64})
+    )
+    sizes, of_term = np.unique(terms.select("hits", "set_size").to_numpy(), axis=0, return_inverse=True)
+    pvalues = np.clip(hypergeom.sf(sizes[:, 0] - 1, total, sizes[:, 1], drawn), 0, 1)[of_term]
+    terms = terms.with_columns(
+        chosen=pl.lit(drawn, pl.Int64),
+        universe=pl.lit(total, pl.Int64),
+        fold_enrichment=(pl.col("hits") * total / (pl.col("set_size") * drawn)).fill_nan(None),
+        pvalue=pl.Series(pvalues, dtype=pl.Float64),
+        padj=pl.Series(false_discovery_control(pvalues), dtype=pl.Float64),
+    ).sort("pvalue", "set_size", "term_id")
+    return terms.select(pl.exclude("genes"), duplicate_of=_duplicates(terms), genes="genes")
+
+
+def leading_terms(enrichment: pl.DataFrame) -> pl.DataFrame:
+    """The significant terms, with near-duplicates collapsed."""
+    return enrichment.filter(pl.col("padj") < FDR, pl.col("duplicate_of").is_null())
+
+
+def _duplicates(terms: pl.DataFrame) -> pl.Series:
+    """For each significant term, the better one that rests on mostly the same chosen genes, if any."""
+    kept: dict[str, set[str]] = {}
+    better: dict[str, str] = {}
+    for term, listed in terms.filter(pl.col("padj") < FDR).select("term_id", "genes").iter_rows():
+        genes = set(listed)
+        alike = (k for k, v in kept.items() if len(genes & v) >= DUPLICATE_JACCARD * len(genes | v))
+        if first := next(alike, None):
+            better[term] = first
+        else:
+            kept[term] = genes
+    return pl.Series([better.get(term) for term in terms["term_id"]], dtype=pl.String)

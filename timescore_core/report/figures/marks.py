@@ -1,0 +1,83 @@
+"""Marks that several figures share: samples coloured by time or condition, and the trajectory's path."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from timescore_core.arrays import Floats
+from timescore_core.report.labels import distinct
+from timescore_core.report.style import BLUE, COLOURS, GREY, INK, MARKERS, TIME_COLOURS
+
+MANY = 300  # points beyond which an SVG holds them as one image
+
+
+def dots(count: int) -> dict[str, Any]:
+    """Settings of `scatter` that keep this many points readable."""
+    size, alpha = (24, 0.9) if count <= 40 else (12, 0.8) if count <= MANY else (5, 0.5)
+    return {"s": size, "alpha": alpha, "linewidths": 0, "rasterized": count > MANY}
+
+
+def time_axis(axes: Axes, which: str = "x", bins: int = 8) -> None:
+    for name in which:
+        getattr(axes, f"{name}axis").set_major_locator(MaxNLocator(bins, steps=[1, 2, 5, 10], integer=True))
+
+
+def by_time(axes: Axes, points: Floats, times: Floats, explained: Floats) -> ScalarMappable:
+    """Samples on two principal components."""
+    name_components(axes, explained)
+    return axes.scatter(points[:, 0], points[:, 1], c=times, cmap=TIME_COLOURS, **dots(len(times)))
+
+
+def name_components(axes: Axes, explained: Floats) -> None:
+    axes.set(xlabel=f"PC1 ({explained[0]:.1%} of variance)", ylabel=f"PC2 ({explained[1]:.1%} of variance)")
+    axes.locator_params(nbins=5)
+
+
+def time_key(figure: Figure, points: ScalarMappable, axes: Axes | Sequence[Axes], unit: str) -> None:
+    ticks = MaxNLocator(6, steps=[1, 2, 5, 10], integer=True)
+    bar = figure.colorbar(points, ax=axes, label=f"Recorded time ({unit})", ticks=ticks, shrink=0.7, pad=0.02)
+    assert bar.solids
+    bar.solids.set_alpha(1)
+
+
+def path(axes: Axes, centroids: Floats, colour: str = INK) -> None:
+    """The timepoint means, joined by arrows in order of time."""
+    arrow = {"arrowstyle": "-|>", "color": colour, "lw": 0.8, "mutation_scale": 7, "shrinkA": 0, "shrinkB": 2}
+    for start, end in pairwise(centroids):
+        axes.annotate("", end, start, arrowprops=arrow, zorder=2)
+    axes.scatter(centroids[:, 0], centroids[:, 1], s=12, color=colour, linewidths=0, zorder=2)
+
+
+def identity(axes: Axes, times: Floats) -> None:
+    """Equal axes over these times, and the line on which they agree."""
+    low, high = np.nanmin(times), np.nanmax(times)
+    limits = (low - 0.05 * (high - low), high + 0.05 * (high - low))
+    axes.plot(limits, limits, "--", color=GREY, linewidth=0.7, zorder=0)
+    axes.set(xlim=limits, ylim=limits)
+    time_axis(axes, "xy", 6)
+
+
+def by_condition(samples: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, dict[str, Any]]]:
+    """Each `condition` with its colour, marker and label; or all as one, if there are too many to tell apart."""
+    column = samples["condition"]
+    names = column.dtype.categories.to_list() if isinstance(column.dtype, pl.Enum) else []
+    if not 2 <= len(names) <= len(COLOURS):
+        yield samples, {"color": BLUE, "marker": "o", "label": "Cohort"}
+        return
+    for name, label, colour, marker in zip(names, distinct(names, 20), COLOURS, MARKERS, strict=False):
+        if (rows := samples.filter(column == name)).height:
+            yield rows, {"color": colour, "marker": marker, "label": label}
+
+
+def legend(figure: Figure, handles: Sequence[Any], columns: int = 4) -> None:
+    """Below the panels, where it covers nothing."""
+    if len(handles) > 1:
+        labels = [handle.get_label() for handle in handles]
+        figure.legend(handles, labels, loc="outside lower center", ncols=columns, handletextpad=0.4)

@@ -1,0 +1,107 @@
+"""How well a cohort fits a reference, and the genes that fit worst."""
+
+import numpy as np
+import polars as pl
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from timescore_core.errors import TimescoreError
+from timescore_core.report.figures import marks
+from timescore_core.report.figures.samples import with_conditions
+from timescore_core.report.labels import name_ticks
+from timescore_core.report.plate import Plate
+from timescore_core.report.style import INK, NARROW, canvas, house_style
+from timescore_core.report.wording import scale_name
+from timescore_core.timing.fit import Fit
+from timescore_core.timing.reference import Reference
+
+GENES = 20
+_COLUMNS = ("sample_id", "status", "correlation", "misfit")
+
+
+@house_style()
+def fit_to_reference(scores: pl.DataFrame, fit: Fit | None = None) -> Plate:
+    """Each sample's correlation and distance, among those of the reference's held-out samples."""
+    rows = with_conditions(scores).filter(pl.col("correlation").is_not_null(), pl.col("misfit") > 0)
+    if rows.is_empty():
+        raise TimescoreError("No sample has both a correlation and a distance from the trajectory.")
+    figure, handles = canvas(3.5, NARROW), []
+    axes, tables = figure.subplots(), [rows.select(*_COLUMNS, source=pl.lit("cohort"))]
+    caption = (
+        "Correlation is with the nearest timepoint mean, over the genes of widest range: it decides whether a "
+        "sample is of this lineage. Distance is squared, and is 1 for the reference's median held-out sample. "
+        "Another lab or protocol raises it."
+    )
+    if fit and fit.reference.validated:
+        own = fit.validation.held_out.filter(pl.col("method") == fit.reference.method, pl.col("misfit") > 0)
+        look = marks.dots(max(own.height, 41)) | {"color": "#BBBBBB", "label": "Reference, held out"}
+        handles.append(axes.scatter(own["correlation"], own["misfit"], **look))
+        tables.append(own.select(*_COLUMNS, source=pl.lit("reference")))
+    for part, look in marks.by_condition(rows.drop_nulls("predicted_time")):
+        if part.height:
+            handles.append(
+                axes.scatter(part["correlation"], part["misfit"], **look, **marks.dots(rows.height))
+            )
+    if (undated := rows.filter(pl.col("predicted_time").is_null())).height:
+        look = marks.dots(rows.height) | {
+            "color": INK,
+            "marker": "x",
+            "linewidths": 0.8,
+            "label": "Not dated",
+        }
+        handles.append(axes.scatter(undated["correlation"], undated["misfit"], **look))
+    table = pl.concat(tables)
+    correlations, misfits = table["correlation"].to_numpy(), table["misfit"].to_numpy()
+    axes.axhline(1, color="#BBBBBB", linestyle="--", linewidth=0.7, zorder=0)
+    axes.set(yscale="log", ylim=(misfits.min(initial=0.6) / 1.3, misfits.max(initial=2) * 1.3))
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if np.ptp(np.log10(misfits)) < 4 else (1,)))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.yaxis.set_minor_formatter(NullFormatter())
+    axes.set(
+        xlabel="Best correlation with a timepoint (Pearson r)",
+        xlim=(np.nanmin([*correlations, 0.7]) - 0.03, 1.01),
+    )
+    axes.set_ylabel("Distance from the trajectory\n(multiple of the reference's usual)")
+    marks.legend(figure, handles, 3)
+    return Plate(figure, table, caption)
+
+
+@house_style()
+def deviating(deviations: pl.DataFrame, scores: pl.DataFrame, reference: Reference) -> Plate:
+    """The genes that are most often among a sample's furthest from what its predicted time expects."""
+    if deviations.is_empty():
+        raise TimescoreError("No sample was dated, so nothing is expected of its genes.")
+    genes = (
+        deviations.group_by("gene_id", "symbol")
+        .agg(samples=pl.len(), median_difference=pl.median("difference"), median_z=pl.median("z"))
+        .sort("samples", pl.col("median_z").abs(), "gene_id", descending=True)
+        .head(GENES)
+        .sort("median_difference", descending=True)
+    )
+    rows = deviations.join(genes.select("gene_id").with_row_index("row"), "gene_id", maintain_order="left")
+    rows = rows.join(
+        with_conditions(scores).select("sample_id", "condition"), "sample_id", maintain_order="left"
+    )
+    rows = rows.with_columns(
+        y=pl.col("row")
+        + np.random.default_rng(0).uniform(-0.2, 0.2, rows.height) * (rows.height > genes.height)
+    )
+    figure, dated = canvas(1.0 + 0.14 * genes.height, NARROW), deviations["sample_id"].n_unique()
+    axes, points = figure.subplots(), marks.dots(max(rows.height, 41))
+    handles = [
+        axes.scatter(p["difference"], p["y"], **look, **points) for p, look in marks.by_condition(rows)
+    ]
+    axes.axvline(0, color=INK, linewidth=0.6)
+    name_ticks(axes.yaxis, genes["symbol"].fill_null(genes["gene_id"]).to_list(), GENES, width=20)
+    axes.grid(axis="y", color="#EEEEEE", linewidth=0.5)
+    axes.set(ylim=(genes.height - 0.4, -0.6), axisbelow=True)
+    axes.set_xlabel(f"Observed less expected ({scale_name(reference)})")
+    if dated > 1:
+        counts = axes.secondary_yaxis("right", ylabel=f"Samples that list the gene, of {dated:,}")
+        counts.set_ticks(range(genes.height), [f"{count:,}" for count in genes["samples"]])
+    marks.legend(figure, handles, 3)
+    caption = (
+        "Each dated sample lists the temporal genes that lie furthest, in SDs, from the reference at its predicted "
+        f"time. These {genes.height} are listed most often. A point is a sample that lists the gene, so the others "
+        "are not shown. This describes the samples, and is no test."
+    )
+    return Plate(figure, genes, caption)

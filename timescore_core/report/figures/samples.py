@@ -1,0 +1,167 @@
+"""Where a cohort's samples lie on a reference. A sample that was not dated is never drawn at a time."""
+
+import numpy as np
+import polars as pl
+from matplotlib.collections import LineCollection
+
+from timescore_core.arrays import Floats
+from timescore_core.errors import TimescoreError
+from timescore_core.report.figures import marks
+from timescore_core.report.labels import distinct, label_points, name_ticks, time_names
+from timescore_core.report.plate import Plate
+from timescore_core.report.style import GREY, INK, NARROW, canvas, house_style
+from timescore_core.report.wording import calibration, counted
+from timescore_core.timing.reference import Reference
+from timescore_core.timing.swaps import possible_swaps
+from timescore_core.timing.trajectory import principal_components
+
+MAX_NAMED = 72  # rows
+_COLUMNS = ("sample_id", "condition", "observed_time", "predicted_time", "lower", "upper", "status")
+
+
+def with_conditions(table: pl.DataFrame) -> pl.DataFrame:
+    """An optional `condition` column colours the samples, alike in every figure."""
+    if "condition" not in table:
+        table = table.with_columns(condition=None)
+    names = table["condition"].cast(pl.String).fill_null("none given")
+    return table.with_columns(condition=names.cast(pl.Enum(names.unique().sort())))
+
+
+@house_style()
+def timeline(scores: pl.DataFrame, reference: Reference) -> Plate:
+    """A row a sample: its predicted time and interval, over the span of the reference."""
+    scores, dated = with_conditions(scores), _dated(scores)
+    named = scores.height <= MAX_NAMED
+    order = ("condition", "observed_time", "predicted_time", "sample_id")
+    rows = (scores if named else dated).sort(order, nulls_last=True).with_row_index("row")
+    figure = canvas(1.0 + 0.125 * max(rows.height, 3) if named else 4.5)
+    axes, (first, last), handles = figure.subplots(), reference.times[[0, -1]], []
+    axes.axvspan(first, last, color="#F3F5F7", zorder=0, linewidth=0)
+    points, many = marks.dots(max(rows.height, 41)) | {"zorder": 3}, rows.height > marks.MANY
+    for part, look in marks.by_condition(rows.drop_nulls("predicted_time")):
+        bounds = _bounds(part, reference)
+        axes.hlines(part["row"], *bounds, color=look["color"], alpha=0.2 if many else 0.6, rasterized=many)
+        handles.append(axes.scatter(part["predicted_time"], part["row"], **look, **points))
+    for bound, end, arrow in (("lower", first, "<"), ("upper", last, ">")) if not many else ():
+        beyond = rows.filter(pl.col(bound).is_null(), pl.col("calibrated_on").is_not_null())["row"]
+        offset = (last - first) * (0.012 if arrow == ">" else -0.012)
+        axes.plot(np.full(len(beyond), end + offset), beyond, arrow, color=GREY, markeredgewidth=0)
+    recorded = rows.drop_nulls("predicted_time").filter(pl.col("observed_time").is_between(first, last))
+    if recorded.height:
+        x, y = recorded["observed_time"], recorded["row"]
+        handles += axes.plot(
+            x, y, "|", color=INK, ms=1 if many else 6, label="Recorded time", rasterized=many
+        )
+    for row, status in rows.filter(pl.col("predicted_time").is_null()).select("row", "status").iter_rows():
+        axes.text(
+            (first + last) / 2, row, f"not dated: {status}", va="center", ha="center", color=GREY, size=6.5
+        )
+    if named:
+        name_ticks(axes.yaxis, rows["sample_id"].to_list(), MAX_NAMED, width=34)
+    else:
+        axes.set(yticks=[], ylabel=f"{counted(rows.height, 'dated sample')}, one a row")
+    margin = 0.6 + 0.01 * rows.height
+    axes.set(xlabel=f"Predicted time ({reference.time_unit})", ylim=(rows.height - 1 + margin, -margin))
+    axes.set_xlim(first - 0.03 * (last - first), last + 0.03 * (last - first))
+    marks.time_axis(axes, bins=16)
+    marks.legend(figure, handles)
+    caption = (
+        "Points are predicted times and lines their 90% intervals, over the span of the reference (shaded). "
+        "An interval that reaches an end is open: the sample may lie beyond it. A recorded time is marked if it "
+        f"lies within the span. {calibration(reference)}"
+    )
+    return Plate(figure, scores.select(_COLUMNS).cast({"condition": pl.String}), caption)
+
+
+@house_style()
+def on_trajectory(scores: pl.DataFrame, reference: Reference) -> Plate:
+    """Each sample at its predicted point of the reference's path."""
+    rows, components = _dated(scores), principal_components(reference.trajectory.means)
+    if len(components.explained) < 2:
+        raise TimescoreError("The reference's timepoint means lie on one straight line.")
+    centroids, figure = components(reference.trajectory.means)[:, :2], canvas(3.7, NARROW)
+    axes, handles = figure.subplots(), []
+
+    def at(times: Floats) -> Floats:
+        return np.column_stack([np.interp(times, reference.times, axis) for axis in centroids.T])
+
+    marks.path(axes, centroids, GREY)
+    for part, look in marks.by_condition(rows):
+        spans = np.unique(np.column_stack(_bounds(part, reference)), axis=0)
+        arcs = [at(np.unique(reference.times.clip(low, high))) for low, high in spans]
+        alpha = float(np.clip(1.5 / rows.height, 0.01, 0.3))
+        band = LineCollection(arcs, colors=look["color"], linewidths=7, alpha=alpha, zorder=1)
+        axes.add_collection(band).set_rasterized(rows.height > marks.MANY)
+        x, y = at(part["predicted_time"].to_numpy()).T
+        handles.append(axes.scatter(x, y, zorder=3, **look, **marks.dots(rows.height)))
+    marks.name_components(axes, components.explained)
+    axes.margins(0.1)
+    marks.legend(figure, handles, 3)
+    places = at(rows["predicted_time"].to_numpy())
+    names = distinct(rows["sample_id"].to_list(), 20) if rows.height <= 5 else []
+    label_points(axes, np.vstack([places[: len(names)], centroids]), names + time_names(reference.times))
+    caption = (
+        f"Grey points are the reference's timepoint means, labelled in {reference.time_unit}. Each dated sample is "
+        "drawn on the path at its predicted time, with its 90% interval as a band. Its distance from the path "
+        "is not shown here."
+    )
+    table = rows.select(_COLUMNS).cast({"condition": pl.String})
+    return Plate(figure, table.with_columns(pc1=places[:, 0], pc2=places[:, 1]), caption)
+
+
+@house_style()
+def against_recorded(scores: pl.DataFrame, reference: Reference) -> Plate:
+    """Predicted against recorded time."""
+    rows = _dated(scores).drop_nulls("observed_time")
+    if rows.is_empty():
+        raise TimescoreError("No dated sample has a recorded time.")
+    figure, unit, handles = canvas(3.9, NARROW), reference.time_unit, []
+    axes, times = figure.subplots(), np.concatenate([reference.times, rows["observed_time"].to_numpy()])
+    marks.identity(axes, times)
+    axes.axhspan(*reference.times[[0, -1]], color="#F3F5F7", zorder=-1, linewidth=0)
+    gap = np.diff(np.unique(rows["observed_time"].to_numpy())).min(initial=np.ptp(times) / 8)
+    place = pl.struct("condition", "predicted_time").rank("ordinal") - (pl.len() + 1) / 2
+    rows = rows.with_columns(
+        x=pl.col("observed_time") + (0.45 * gap * place / pl.len()).over("observed_time")
+    )
+    many = rows.height > marks.MANY
+    for part, look in marks.by_condition(rows):
+        bounds, faint = _bounds(part, reference), 0.1 if many else 0.5
+        axes.vlines(part["x"], *bounds, color=look["color"], linewidth=0.7, alpha=faint, rasterized=many)
+        handles.append(axes.scatter(part["x"], part["predicted_time"], **look, **marks.dots(rows.height)))
+    swapped = rows.join(possible_swaps(scores), "sample_id", "semi")
+    if swapped.height:
+        ring = {
+            "s": 70,
+            "facecolors": "none",
+            "edgecolors": INK,
+            "linewidths": 0.7,
+            "label": "Label swapped?",
+        }
+        handles.append(axes.scatter(swapped["x"], swapped["predicted_time"], **ring))  # type: ignore[arg-type]
+    axes.set(xlabel=f"Recorded time ({unit})", ylabel=f"Predicted time ({unit})")
+    marks.legend(figure, handles, 3)
+    caption = (
+        "Dated samples with their 90% intervals, spread sideways to be seen. Those above the dashed line are "
+        "ahead of the reference. No prediction can lie outside the reference's span (shaded)."
+    )
+    return Plate(figure, rows.select(_COLUMNS).cast({"condition": pl.String}), caption)
+
+
+def _dated(scores: pl.DataFrame) -> pl.DataFrame:
+    dated = with_conditions(scores).drop_nulls("predicted_time")
+    if dated.is_empty():
+        raise TimescoreError("No sample was dated.")
+    return dated
+
+
+def _bounds(rows: pl.DataFrame, reference: Reference) -> tuple[Floats, Floats]:
+    """An open side reaches the reference's end. With no interval, both sides are the predicted time."""
+    lower, upper = (
+        pl.when(pl.col("calibrated_on").is_null())
+        .then("predicted_time")
+        .otherwise(pl.col(side).fill_null(end))
+        for side, end in zip(("lower", "upper"), reference.times[[0, -1]], strict=True)
+    )
+    bounds = rows.select(lower=lower, upper=upper)
+    return bounds["lower"].to_numpy(), bounds["upper"].to_numpy()

@@ -1,0 +1,72 @@
+"""Text in figures: short enough to fit, and placed where it covers nothing."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from math import ceil
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.transforms import Bbox
+
+from timescore_core.arrays import Floats
+from timescore_core.report.style import INK
+
+_SIDES = ((0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1))
+
+
+def shorten(name: str, width: int = 28) -> str:
+    """Cut in the middle, since names that begin alike differ at the end. A wide character counts twice."""
+    text = "".join(letter if letter.isprintable() else " " for letter in name)
+    widths = np.array([2 if unicodedata.east_asian_width(c) in "WF" or c in "MWmw@" else 1 for c in text])
+    if widths.sum() <= width:
+        return text
+    head = np.count_nonzero(widths.cumsum() <= width // 2)
+    tail = np.count_nonzero(widths[::-1].cumsum() <= (width - 1) // 2)
+    return f"{text[:head]}…{text[len(text) - tail :]}"
+
+
+def distinct(names: Sequence[str], width: int = 28) -> list[str]:
+    """Shortened names. Those that become alike get their place in the list."""
+    short = [shorten(name, width) for name in names]
+    counts = Counter(shorten(name, width) for name in set(names))
+    return [f"{text} ({place})" if counts[text] > 1 else text for place, text in enumerate(short, 1)]
+
+
+def name_ticks(
+    axis: Axis, names: Sequence[str], room: int, at: Floats | None = None, width: int = 28
+) -> None:
+    """Label the rows or columns of a figure, or every so many of them if there is `room` for fewer."""
+    step = ceil(len(names) / room)
+    axis.set_ticks((np.arange(len(names)) if at is None else at)[::step], distinct(names, width)[::step])
+
+
+def time_names(times: Floats) -> list[str]:
+    return [f"{time:g}" for time in np.round(times, 2)]
+
+
+def title(axes: Axes, letter: str, text: str = "") -> None:
+    axes.set_title(f"{letter}  {text}", fontweight="bold")
+
+
+def label_points(axes: Axes, points: Floats, names: Sequence[str]) -> None:
+    """Put each name on a free side of its point, or leave it out. Call this last: it fixes the layout."""
+    figure = axes.get_figure(root=True)
+    assert figure
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    pixels = axes.transData.transform(points)
+    taken = [Bbox.from_bounds(x - 2, y - 2, 4, 4) for x, y in pixels]
+    backing = {"boxstyle": "round,pad=0.12", "facecolor": "white", "edgecolor": "none", "alpha": 0.8}
+    for point, name in zip(points, names, strict=True):
+        label = axes.annotate(name, point, (0, 0), textcoords="offset points", color=INK, bbox=backing)
+        for right, up in _SIDES:
+            label.set_position((5 * right, 5 * up))
+            label.set(ha=("center", "left", "right")[right], va=("center", "bottom", "top")[up])
+            box = label.get_window_extent().padded(1)
+            if not box.count_overlaps(taken) and axes.bbox.count_contains(box.corners()) == 4:
+                taken.append(box)
+                break
+        else:
+            label.remove()

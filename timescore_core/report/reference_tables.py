@@ -1,0 +1,63 @@
+"""Tables 3.1, 4.1 and 5.1 of the timing score, for any reference."""
+
+import polars as pl
+
+from timescore_core.study import Study
+from timescore_core.timing.fit import Fit
+from timescore_core.timing.options import METHODS
+
+
+def samples_by_time(fit: Fit, study: Study) -> pl.DataFrame:
+    reference, time = fit.reference, f"Time ({fit.reference.time_unit})"
+    samples = pl.DataFrame({"sample_id": list(reference.samples), time: list(reference.samples.values())})
+    counts = {"Samples": pl.len()}
+    if reference.group and reference.group in study.samples:
+        lines = study.samples.select("sample_id", line=study.samples[reference.group])
+        samples, counts["Lines"] = samples.join(lines, "sample_id", "left"), pl.n_unique("line")
+    return samples.group_by(time).agg(**counts).sort(time)
+
+
+def gene_filters(fit: Fit) -> pl.DataFrame:
+    steps = (
+        ("Expressed", "expressed", pl.min("max_mean_cpm"), "highest timepoint mean of {:.3g} CPM"),
+        ("Change with time", "significant", pl.max("padj"), "adjusted p of {:.2g}"),
+        (
+            "Change by enough, and are used",
+            "selected",
+            pl.min("vst_range"),
+            "range of {:.2f} between timepoints",
+        ),
+    )
+    rows: list[tuple[str, int, str | None]] = [("Measured", fit.genes.height, None)]
+    for step, column, measure, wording in steps:
+        kept = fit.genes.filter(column)
+        weakest = kept.select(measure).item()
+        rows.append((step, kept.height, None if weakest is None else wording.format(weakest)))
+    return pl.DataFrame(
+        rows, {"Step": pl.String, "Genes": pl.Int64, "Weakest gene kept": pl.String}, orient="row"
+    )
+
+
+def accuracy(fit: Fit) -> pl.DataFrame:
+    unit, folds = fit.reference.time_unit, fit.validation.held_out["held_out"].n_unique()
+    measures = {
+        "folds": ("Folds", ","),
+        "samples": ("Held-out samples", ","),
+        "r": ("Pearson r, predicted against recorded", ".3f"),
+        "r_squared": ("r²", ".3f"),
+        "mae": (f"Mean absolute error ({unit})", ".2f"),
+        "median_error": (f"Median absolute error ({unit})", ".2f"),
+        "within_1": (f"Within 1 {unit.removesuffix('s')}", ".1%"),
+        "within_2": (f"Within 2 {unit}", ".1%"),
+        "coverage": ("90% intervals that hold the recorded time", ".1%"),
+        "mean_width": (f"Mean width of an interval ({unit})", ".2f"),
+        "undated": ("Not dated", ".1%"),
+    }
+    columns: dict[str, list[str | None]] = {"Measure": [label for label, _ in measures.values()]}
+    for method in METHODS:
+        found = fit.metrics[method] | {"folds": folds}
+        heading = method.capitalize() + (" (used)" if method == fit.reference.method else "")
+        columns[heading] = [
+            None if found[k] is None else format(found[k], f) for k, (_, f) in measures.items()
+        ]
+    return pl.DataFrame(columns)
