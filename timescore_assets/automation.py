@@ -117,11 +117,19 @@ def _request_all(dataset: Dataset, keys: Keys) -> dg.RunRequest:
     is_cohort = dataset.kind == "cohort"
     own = ("cohorts",) if is_cohort else asset_key((dataset.kind, dataset.name), "")[:-1]
     tags = {DATASET_TAG: dataset_tag(dataset), PRIORITY_TAG: "-1" if is_cohort else "0"}
-    return _request(dataset, sorted(key for key in keys if key[:-1] == own), tags)
+    return _request(
+        dataset, sorted(key for key in keys if key[:-1] == own), tags, run_key=dataset_tag(dataset)
+    )
 
 
-def _request(dataset: Dataset, keys: list[tuple[str, ...]], tags: dict[str, str]) -> dg.RunRequest:
+def _request(
+    dataset: Dataset, keys: list[tuple[str, ...]], tags: dict[str, str], run_key: str | None = None
+) -> dg.RunRequest:
     partition = dataset.name if dataset.kind == "cohort" else None
     return dg.RunRequest(
-        asset_selection=list(map(dg.AssetKey, keys)), partition_key=partition, run_config=QUIET, tags=tags
+        run_key,
+        asset_selection=list(map(dg.AssetKey, keys)),
+        partition_key=partition,
+        run_config=QUIET,
+        tags=tags,
     )

@@ -48,7 +48,7 @@ class Plan:
 
     def history(self, model: Model) -> History:
         if model not in self._histories:
-            self._histories[model] = read_history(self.project, *model)
+            self._histories[model] = own_history(self.project, model)
         return self._histories[model]
 
     @cached_property
@@ -114,6 +114,15 @@ class Plan:
 
     def _atlas(self, name: str) -> Step:
         return self._step(compendium_nodes(name, ())[0], self._dataset("compendium", name), ())
+
+
+def own_history(project: Project, model: Model) -> History:
+    """In a shared registry, a model none of whose versions was fitted here is another project's."""
+    history = read_history(project, *model)
+    fitted = (
+        step_folder(project, model, "model", version.fingerprint).is_dir() for version in history.versions
+    )
+    return history if not project.config.mlflow_uri or any(fitted) else History()
 
 
 def step_folder(project: Project, dataset: Model, step: str, fingerprint: str) -> Path:

@@ -11,7 +11,7 @@ from mlflow import MlflowClient
 
 from timescore_assets.graph import Model
 from timescore_assets.names import FOLDERS
-from timescore_assets.plan import method_version, step_folder
+from timescore_assets.plan import method_version, own_history
 from timescore_assets.project import Project
 from timescore_assets.resources import pyfunc
 from timescore_assets.resources.registry import MODEL, version_folder
@@ -76,13 +76,8 @@ def _claim(project: Project, client: MlflowClient, name: str, step: Step) -> Non
             name, description=f"A Timescore {step.dataset.kind}. `predict` takes a table of genes x samples."
         )
     model = (step.dataset.kind, step.dataset.name)
-    versions = read_history(project, *model).versions
-    ours = any(
-        version.fingerprint == step.fingerprint
-        or step_folder(project, model, "model", version.fingerprint).is_dir()
-        for version in versions
-    )
-    if project.config.mlflow_uri and versions and not ours:
+    history = read_history(project, *model)
+    if history.versions and not (own_history(project, model).versions or history.made_by(step.fingerprint)):
         raise OSError(
             f"The registry's model '{name}' belongs to another project. "
             "Give this one an 'mlflow_prefix' in timescore.toml."

@@ -5,7 +5,7 @@ from typing import Literal
 
 from timescore_assets.datasets import find_datasets
 from timescore_assets.graph import Model
-from timescore_assets.plan import step_folder
+from timescore_assets.plan import own_history, step_folder
 from timescore_assets.project import Project
 from timescore_assets.resources.versions import CHAMPION, Version, read_history
 from timescore_assets.steps import Step
@@ -18,7 +18,7 @@ MODEL = "model"  # the subfolder of a model step, and of its MLflow run's artifa
 def registered_folder(project: Path, kind: Literal["reference", "compendium"], name: str) -> Path:
     """The champion's model folder."""
     opened = Project.open(project)
-    champion = read_history(opened, kind, name).aliased(CHAMPION)
+    champion = own_history(opened, (kind, name)).aliased(CHAMPION)
     if champion is None:
         known = list(find_datasets(opened, kind))
         advice = suggestion(name, known) if known and name not in known else "Add it, and do 'timescore run'."

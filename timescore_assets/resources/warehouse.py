@@ -77,8 +77,8 @@ def _statements(files: Mapping[str, Sequence[Path]], raw: Mapping[str, Path]) ->
     def rows(name: str, columns: str) -> str:
         return _rows(f"{columns}, fingerprint TEXT", files.get(name, ()))
 
-    values = _rows(f'{_CHUNK}, sample_id TEXT, "values" DOUBLE[]', files.get("chunk_values", ()))
-    genes = _rows(f"{_CHUNK}, genes TEXT[]", files.get("chunk_genes", ()))
+    values = _rows(f'{_CHUNK}, sample_id TEXT, "values" DOUBLE[]', files.get("chunk_values", ()), alike=True)
+    genes = _rows(f"{_CHUNK}, genes TEXT[]", files.get("chunk_genes", ()), alike=True)
     return [
         f"CREATE TABLE timescore AS SELECT {FORMAT_VERSION} AS format_version",
         *(f"CREATE TABLE {name} AS {rows(name, columns)}" for name, columns in TABLES.items()),
@@ -93,14 +93,15 @@ def _statements(files: Mapping[str, Sequence[Path]], raw: Mapping[str, Path]) ->
     ]
 
 
-def _rows(columns: str, files: Sequence[Path]) -> str:
+def _rows(columns: str, files: Sequence[Path], alike: bool = False) -> str:
+    """Of files that are known to be `alike`, only the first is opened to learn the columns."""
     empty = f"SELECT unnest(NULL::STRUCT({columns})) WHERE false"
-    return f"FROM ({empty}) UNION ALL BY NAME FROM {_parquet(files)}" if files else empty
+    return f"FROM ({empty}) UNION ALL BY NAME FROM {_parquet(files, alike)}" if files else empty
 
 
-def _parquet(files: Sequence[Path]) -> str:
+def _parquet(files: Sequence[Path], alike: bool = False) -> str:
     paths = ", ".join("'" + glob.escape(str(file)).replace("'", "''") + "'" for file in files)
-    return f"read_parquet([{paths}], union_by_name = true, hive_partitioning = false)"
+    return f"read_parquet([{paths}], union_by_name = {not alike}, hive_partitioning = false)"
 
 
 def _quoted(name: str) -> str:
