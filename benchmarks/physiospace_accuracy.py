@@ -19,6 +19,7 @@ def main() -> None:
     known_answers()
     naming()
     calibration()
+    unequal_depth()
 
 
 def known_answers() -> None:
@@ -71,6 +72,19 @@ def calibration() -> None:
             f"  {title:36}{shares.mean():.2%} (standard error {shares.std() / np.sqrt(len(shares)):.2%})",
             flush=True,
         )
+
+
+def unequal_depth() -> None:
+    print("\nCardiac day 1, thinned, against itself: the largest score and its adjusted p")
+    deep = study("cardiac_GSE122380").only(["day_numeric=1"])
+    depths = ["deep"] * deep.samples.height + ["thinned"] * deep.samples.height
+    sheet = pl.DataFrame({"sample_id": range(len(depths)), "depth": depths})
+    for share in (0.1, 0.01):
+        thinned = np.random.default_rng(0).binomial(deep.values.astype(int), share)
+        both = Study(deep.genes, np.hstack([deep.values, thinned]), sheet, "counts")
+        table = map_study(both, compendium("roadmap"), MapOptions(by="depth", baseline="deep")).table
+        score, padj = table.sort(pl.col("score").abs())["score", "padj"].row(-1)
+        print(f"  {thinned.sum(axis=0).mean() / 1e6:.2f} million reads: {score:.1f} ({padj:.2f})")
 
 
 def false_positive_shares(samples: Study, splits: int, permutations: int | None = None) -> np.ndarray:
