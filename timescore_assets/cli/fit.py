@@ -7,28 +7,39 @@ import typer
 
 from timescore_assets.cli.options import Dataset, dataset_settings, show_notes, takes
 from timescore_assets.cli.progress import progress
+from timescore_assets.cli.reports import report_reference
+from timescore_assets.reporting import ReportOptions
 from timescore_assets.settings import Settings, make_options
 from timescore_assets.sources import SourceOptions, load_study
 from timescore_core.readers.options import ReadOptions
+from timescore_core.report.options import EnrichmentOptions
 from timescore_core.timing.options import FitOptions
 
 
-@takes(FitOptions, ReadOptions, SourceOptions)
+@takes(FitOptions, ReadOptions, SourceOptions, ReportOptions, EnrichmentOptions)
 def fit(
     dataset: Dataset,
     out: Annotated[Path, typer.Option(help="The reference folder to write.", metavar="DIR")],
     given: Settings,
-    report: Annotated[bool, typer.Option(help="Write report.html and its figures.")] = True,
 ) -> None:
     """Fit and validate a reference on a time course."""
+    from timescore_core.readers.dataset import read_study
     from timescore_core.storage import staged_model
     from timescore_core.timing.fit import fit_reference
 
     settings = dataset_settings(dataset, given)
     options = make_options(FitOptions, settings)
     study = load_study(dataset, settings)
+    normalized = read_study(options.normalized, ReadOptions(units="log")) if options.normalized else None
+    report, gene_sets = make_options(ReportOptions, settings).report, settings.get("gene_sets")
+    if report and gene_sets:
+        from timescore_core.genes.ontology import read_gmt
+
+        read_gmt(gene_sets, study.genes)  # a wrong file is refused before the fit, and not after it
     with staged_model(out, "reference") as draft:
         with progress("Selecting genes and fitting the trajectory", "Folds") as advance:
-            fitted = fit_reference(study, options, progress=advance)
+            fitted = fit_reference(study, options, normalized=normalized, progress=advance)
         fitted.save(draft)
     show_notes(fitted.notes)
+    if report:
+        report_reference(out, dataset, fitted, normalized or study, gene_sets)

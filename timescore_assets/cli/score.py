@@ -12,6 +12,7 @@ from timescore_assets.cli.options import (
     show_table,
     takes,
 )
+from timescore_assets.cli.reports import ReportTarget, report_scores
 from timescore_assets.settings import Settings, make_options
 from timescore_assets.sources import SourceOptions, load_chunks
 from timescore_core.readers.options import ReadOptions
@@ -24,6 +25,7 @@ def score(
     reference: ReferenceName,
     given: Settings,
     out: OutFile = None,
+    report: ReportTarget = None,
     project: Project = Path(),
 ) -> None:
     """Date each sample on a reference."""
@@ -34,3 +36,5 @@ def score(
     scores = score_chunks(load_chunks(dataset, settings), open_reference(reference, project), options)
     show_table(scores.table, out)
     show_notes(scores.notes)
+    if report:
+        report_scores(report, dataset, settings, scores, reference, project)

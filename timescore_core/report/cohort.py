@@ -57,9 +57,7 @@ def _summary(page: Page, results: CohortResults) -> None:
     for name, tissues in results.tissues.items():
         page.say(*findings.identities(name, tissues.scores.table))
     if results.tissues:
-        page.say(
-            "A PhysioScore gives the direction of a change. It does not show that the cells have become that tissue."
-        )
+        page.say(findings.limits(tissues.scores.table for tissues in results.tissues.values()))
     page.bullets(f"No {part}: {reason}" for part, reason in results.declined.items())
     if not (results.timing or results.tissues or results.declined):
         page.say("There is no reference or compendium to score this cohort against.")

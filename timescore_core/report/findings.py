@@ -1,6 +1,6 @@
 """A cohort's results in plain sentences, which claim no more than the numbers do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import polars as pl
@@ -34,12 +34,14 @@ def dating(name: str, timing: TimingResults) -> Iterator[str]:
         if dated.height == 1:
             found = f"at {times[0]:.1f} {unit}{_interval(dated.row(0, named=True))}"
         verb, subject = ("was", "It lies") if dated.height == 1 else ("were", "They lie")
-        yield f"{dated.height:,} of {counted(scores.height, 'sample')} {verb} dated {where}. {subject} {found}."
+        yield (
+            f"{dated.height:,} of {counted(scores.height, 'sample')} {verb} dated {where}. {subject} {found}."
+        )
     for status, meaning in _UNDATED.items():
         if (rows := scores.filter(pl.col("status") == status)).height:
             yield (
-                f"Not dated, as {meaning} ({counted(rows.height, 'sample')}): {listing(rows['sample_id'], 4)}. "
-                f"For {rows['sample_id'][0]}: {rows['reason'][0]}."
+                f"Not dated, as {meaning} ({counted(rows.height, 'sample')}): "
+                f"{listing(rows['sample_id'], 4)}. For {rows['sample_id'][0]}: {rows['reason'][0]}."
             )
     for status, meaning in _UNCERTAIN.items():
         if (rows := dated.filter(pl.col("status") == status)).height:
@@ -55,13 +57,15 @@ def doubts(timing: TimingResults) -> Iterator[str]:
     yield from cautions(reference)
     if beyond := dated.filter(~pl.col("observed_time").is_between(*reference.times[[0, -1]])).height:
         yield (
-            f"For {counted(beyond, 'sample')}, the recorded time is outside the reference's {span(reference)}. "
-            "A predicted time always lies inside, so the difference between the two is no lag or lead."
+            f"For {counted(beyond, 'sample')}, the recorded time is outside the reference's "
+            f"{span(reference)}. A predicted time always lies inside, so the difference between the two is "
+            "no lag or lead."
         )
     if unlike := dated.filter(pl.col("misfit") > UNFAMILIAR).height:
         yield (
-            f"For {counted(unlike, 'dated sample')}, the squared distance from the trajectory is over {UNFAMILIAR:g} "
-            "times the reference's usual, as is common for another lab's. The held-out error may understate theirs."
+            f"For {counted(unlike, 'dated sample')}, the squared distance from the trajectory is over "
+            f"{UNFAMILIAR:g} times the reference's usual, as is common for another lab's. The held-out error "
+            "may understate theirs."
         )
     if (swapped := possible_swaps(timing.scores)).height:
         yield f"Far off the cohort's own trend, so check the labels of: {listing(swapped['sample_id'])}."
@@ -98,11 +102,21 @@ def identities(name: str, physioscores: pl.DataFrame) -> Iterator[str]:
     table = physioscores.drop_nulls("score").sort("score", descending=True, maintain_order=True)
     contrasts = table.unique("contrast", keep="first", maintain_order=True)
     timed = contrasts["time"].null_count() == 0
-    told = contrasts.sort("time").tail(1) if timed else contrasts.head(MAX_SENTENCES // 2)
+    surest = contrasts.sort("padj", "contrast", nulls_last=True)  # a score's size says little without a test
+    told = contrasts.sort("time").tail(1) if timed else surest.head(MAX_SENTENCES // 2)
     for top in told.iter_rows(named=True):
         yield f"On {name}, {_identity(top, table.filter(pl.col('contrast') == top['contrast']))}"
     if contrasts.height > told.height:
         yield f"The figures for {name} show {counted(contrasts.height - told.height, 'more contrast')}."
+
+
+def limits(physioscores: Iterable[pl.DataFrame]) -> str:
+    sentence = (
+        "A PhysioScore gives the direction of a change, and does not show that the cells became that tissue."
+    )
+    if any(table["padj"].null_count() for table in physioscores):
+        sentence += " An untested score only ranks the tissues: groups that do not differ can score as high."
+    return sentence
 
 
 def _identity(top: dict[str, Any], ranked: pl.DataFrame) -> str:
@@ -113,8 +127,11 @@ def _identity(top: dict[str, Any], ranked: pl.DataFrame) -> str:
         return f"{change} points towards no signature."
     score = f"PhysioScore {top['score']:.1f}"
     if top["significant"] is False:
-        return f"{change} has no significant top tissue: {top['signature']} ranks first ({score}, adjusted p {top['padj']:.2g})."
-    evidence = f"adjusted p {top['padj']:.2g}" if top["significant"] else "a ranking, with no test"
+        return (
+            f"{change} has no significant top tissue: {top['signature']} ranks first ({score}, adjusted p "
+            f"{top['padj']:.2g})."
+        )
+    evidence = f"adjusted p {top['padj']:.2g}" if top["significant"] else "untested"
     sentence = f"{change} points most towards {top['signature']} ({score}; {evidence})"
     if ranked.height > 1 and ranked["score"][1] > 0:
         sentence += f", then {ranked['signature'][1]} ({ranked['score'][1]:.1f})"

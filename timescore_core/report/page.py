@@ -14,7 +14,10 @@ from timescore_core.errors import TimescoreError
 from timescore_core.report.html import MAX_ROWS, Table, write_html
 from timescore_core.report.plate import Plate
 
-FIGURES = "figures"
+
+def is_page(target: Path) -> bool:
+    """Whether a report's target names the page itself, and not a folder."""
+    return target.suffix.lower() == ".html" and not target.is_dir()
 
 
 @dataclass(frozen=True)
@@ -32,8 +35,11 @@ class Report:
 
 
 class Page:
-    def __init__(self, folder: Path | str, kind: str, name: str) -> None:
-        self._folder, self._kind, self._name = Path(folder), kind, name
+    def __init__(self, target: Path | str, kind: str, name: str) -> None:
+        """A folder gets `report.html` and `figures`. A target `x.html` gets `x_figures` beside it."""
+        target, self._kind, self._name = Path(target), kind, name
+        self._path = target if is_page(target) else target / "report.html"
+        self._figures = self._path.with_name(f"{target.stem}_figures" if is_page(target) else "figures")
         self._sections: list[tuple[str, list[tuple[str, Any]]]] = []
         self._drawn: list[str] = []
         self._omitted: dict[str, str] = {}
@@ -69,7 +75,7 @@ class Page:
         name = self._file_name(name)
         try:
             plate = draw(*arguments)
-            plate.save(self._folder / FIGURES, name)
+            plate.save(self._figures, name)
         except TimescoreError as error:
             self._omitted[name] = str(error)
             self._add("omitted", {"name": name, "title": title, "reason": str(error)})
@@ -81,15 +87,15 @@ class Page:
             self._add("failed", {"name": name, "title": title, "reason": self._failed[name]})
         else:
             self._drawn.append(name)
-            image = b64encode((self._folder / FIGURES / f"{name}.svg").read_bytes()).decode()
+            image = b64encode((self._figures / f"{name}.svg").read_bytes()).decode()
             shown = {"number": len(self._drawn), "caption": plate.caption, "image": image}
             self._add("figure", {"name": name, "title": title, "width": plate.figure.get_figwidth(), **shown})
 
     def write(self) -> Report:
-        path = self._folder / "report.html"
         sections = [(title, blocks) for title, blocks in self._sections if blocks]
-        write_html(path, "report.html", title=self._name, kind=self._kind, sections=sections)
-        return Report(path, tuple(self._drawn), self._omitted, self._failed)
+        values = {"title": self._name, "kind": self._kind, "figures": self._figures.name}
+        write_html(self._path, "report.html", sections=sections, **values)
+        return Report(self._path, tuple(self._drawn), self._omitted, self._failed)
 
     def _add(self, kind: str, content: Any) -> None:
         if content:

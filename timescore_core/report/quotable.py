@@ -31,9 +31,10 @@ def reference_methods(name: str, model: Fit | Reference) -> str:
     sentences = [
         f"The reference {name} is a time course of {len(reference.samples):,} samples at "
         f"{len(reference.times)} timepoints, from {span(reference)}.",
-        f"{len(reference.temporal):,} temporal genes were selected by {selection} and their range between timepoints.",
-        f"Each sample, as {scale_name(reference)}, was dated on its own by projection onto the polyline through "
-        f"the timepoint means (after Khan's differentiation timing score), "
+        f"{len(reference.temporal):,} temporal genes were selected by {selection} and their range between "
+        "timepoints.",
+        f"Each sample, as {scale_name(reference)}, was dated on its own by projection onto the polyline "
+        "through the timepoint means (after Khan's differentiation timing score), "
         f"{_PROJECTIONS[reference.method if replicated else 'polyline']}.",
     ]
     if reference.calibrated_on:
@@ -45,8 +46,9 @@ def reference_methods(name: str, model: Fit | Reference) -> str:
     elif isinstance(model, Fit) and (found := model.metrics[reference.method])["mae"] is not None:
         folds = model.validation.held_out["held_out"].n_unique()
         sentences.append(
-            f"In cross-validation ({folds} folds, with gene selection and the trajectory refitted in each), the mean "
-            f"absolute error was {found['mae']:.2f} {reference.time_unit} over {found['samples']:,} samples."
+            f"In cross-validation ({folds} folds, with gene selection and the trajectory refitted in each), "
+            f"the mean absolute error was {found['mae']:.2f} {reference.time_unit} over {found['samples']:,} "
+            "samples."
         )
     return " ".join(sentences)
 
@@ -61,9 +63,9 @@ def cohort_methods(results: CohortResults) -> str:
         if timing.delay:
             units = " or ".join(timing.delay.table["replicates"].drop_nulls().unique().sort())
             sentences.append(
-                f"A condition's lag is the baseline's mean of predicted less recorded time, less its own, with a 90% t "
-                f"interval and {units} as the replicates. Genes were tested for a difference with each sample's "
-                f"predicted time accounted for, at a false discovery rate of {FDR:g}."
+                "A condition's lag is the baseline's mean of predicted less recorded time, less its own, "
+                f"with a 90% t interval and {units} as the replicates. Genes were tested for a difference "
+                f"with each sample's predicted time accounted for, at a false discovery rate of {FDR:g}."
             )
     for name, tissues in results.tissues.items():
         table = tissues.scores.table
@@ -72,8 +74,8 @@ def cohort_methods(results: CohortResults) -> str:
         tested = "Significance was assessed by permuting sample labels, with Benjamini-Hochberg adjustment."
         sentences.append(
             f"The change in expression {against(table)} was mapped onto the "
-            f"{counted(len(tissues.compendium.signatures), 'signature')} of {versioned(name, tissues.version)} by "
-            f"the PhysioSpace method (Lenz et al. 2013). "
+            f"{counted(len(tissues.compendium.signatures), 'signature')} of "
+            f"{versioned(name, tissues.version)} by the PhysioSpace method (Lenz et al. 2013). "
             + (tested if table["padj"].count() else "The scores rank the signatures, and were not tested.")
         )
     return " ".join(sentences)

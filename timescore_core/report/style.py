@@ -40,6 +40,7 @@ _SETTINGS: dict[Any, Any] = {
     "axes.titley": 1.0,
     "axes.formatter.useoffset": False,
     "figure.labelsize": 7.5,
+    **{f"figure.constrained_layout.{side}_pad": 0.06 for side in "hw"},
     "legend.frameon": False,
     "legend.fontsize": 7,
     "lines.linewidth": 1.1,

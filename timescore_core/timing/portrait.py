@@ -1,7 +1,8 @@
 """A reference's own samples on its frozen scale, and the views of them that describe the time course."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from math import ceil
 from typing import Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from timescore_core.timing.scoring import score_normalized
 from timescore_core.timing.trajectory import principal_components
 
 VARIABLE_SHARE = 0.1
+MAX_SAMPLES = 2000  # of a larger course, evenly spread in order of time
 _ROUNDING = 0.05  # log2 units: a fit rounds estimated counts
 
 
@@ -49,12 +51,13 @@ class Portrait:
         if fit.reference.scale.kind == "supplied" and study.units != "log":
             raise TimescoreError("The reference was fitted on a normalised matrix, which was not given here.")
         names = sorted(fitted, key=fitted.__getitem__)
+        names = names[:: ceil(len(names) / MAX_SAMPLES)]
         times = np.array([fitted[name] for name in names])
         normalized = fit.reference.normalize(study.take_samples(np.array([column[name] for name in names])))
         if lost := len(fit.reference.genes) - len(normalized.genes):
             raise TimescoreError(f"The data lack {lost:,} genes that the reference was fitted on.")
         first = normalized.values[:, times == times[0]].mean(axis=1)
-        if not np.median(np.abs(first - fit.reference.means[:, 0])) < _ROUNDING:
+        if len(names) == len(fitted) and not np.median(np.abs(first - fit.reference.means[:, 0])) < _ROUNDING:
             raise TimescoreError("These values are not the ones that the reference was fitted on.")
         return cls(fit, normalized, times)
 
@@ -76,7 +79,7 @@ class Portrait:
         return np.argsort(-variances, kind="stable")[: max(round(VARIABLE_SHARE * len(variances)), 3)]
 
     def variable_plane(self) -> Plane:
-        """Centred, unscaled PCA of the samples over the most variable genes, each axis pointing along time."""
+        """Centred, unscaled PCA of the samples over the most variable genes, pointing along time."""
         values = self.normalized.values[self.variable_genes]
         values = values - values.mean(axis=1, keepdims=True)
         gram = values.T @ values
@@ -98,5 +101,9 @@ class Portrait:
         return Plane(components(self.normalized.values[genes])[:, :2], components.explained[:2], len(genes))
 
     def scores(self) -> pl.DataFrame:
-        """The samples on the trajectory that they made. This describes the fit, and validates nothing."""
-        return score_normalized(self.normalized, self.times, self.reference, ScoreOptions())
+        """The samples on the polyline that they made. This describes the fit, and validates nothing.
+
+        Whitening has learnt these very samples' noise, so it would give back their recorded times.
+        """
+        polyline = replace(self.reference, method="polyline")
+        return score_normalized(self.normalized, self.times, polyline, ScoreOptions())

@@ -38,8 +38,9 @@ def overview(portrait: Portrait) -> Plate:
         how="diagonal",
     )
     caption = (
-        f"(a) PCA of {len(portrait.times):,} samples over the 10% most variable genes ({plane.genes:,} genes, "
-        f"{scale_name(reference)}). (b) Pearson correlation between timepoint means, over the same genes."
+        f"(a) PCA of {len(portrait.times):,} samples, over the 10% most variable genes ({plane.genes:,} "
+        f"genes, {scale_name(reference)}). (b) Pearson correlation between timepoint means, over the same "
+        "genes."
     )
     return Plate(figure, table, caption)
 
@@ -81,9 +82,9 @@ def trajectory(portrait: Portrait) -> Plate:
     label_points(axes, centroids, time_names(reference.times))
     means = pl.DataFrame({"time": reference.times, "pc1": centroids[:, 0], "pc2": centroids[:, 1]})
     caption = (
-        f"Black points are the timepoint means, labelled in {reference.time_unit} and joined in order. PC1 points "
-        f"along time. The first and last anchor scores 0 and 1. Two components are shown; the polyline keeps "
-        f"{reference.components}, and the whitened method keeps all, weighted by their noise."
+        f"Black points are the timepoint means, labelled in {reference.time_unit} and joined in order. PC1 "
+        "points along time. The first and last anchor scores 0 and 1. Two components are shown; the "
+        f"polyline keeps {reference.components}, and the whitened method keeps all, weighted by their noise."
     )
     return Plate(figure, pl.concat([_coordinates(portrait, plane), means], how="diagonal"), caption)
 
@@ -104,9 +105,9 @@ def score_by_time(portrait: Portrait) -> Plate:
     axes.set(xlabel=f"Recorded time ({reference.time_unit})", ylabel="Differentiation score (0 to 1)")
     marks.time_axis(axes)
     caption = (
-        f"The {dated.height:,} dated samples of the reference's {table.height:,}, on the trajectory that they made "
-        f"({reference.method}), spread sideways to be seen. The line joins the medians. This describes the fit: "
-        "only held-out samples show the accuracy."
+        f"{dated.height:,} of the reference's {len(reference.samples):,} samples on the polyline that they "
+        "made, spread sideways to be seen. The line joins the medians. This describes the fit: only "
+        "held-out samples show the accuracy."
     )
     return Plate(figure, table, caption)
 

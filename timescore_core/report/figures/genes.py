@@ -46,11 +46,14 @@ def heatmap(portrait: Portrait) -> Plate:
     names = [f"z:{name}" for name in portrait.samples["sample_id"].gather(shown)]
     table = _named(portrait.fit, clusters.genes).with_columns(cluster=clusters.numbers)
     caption = (
-        f"The {len(z):,} temporal genes that change most surely with time (largest test statistic), as z-scores "
-        f"of {scale_name(reference)}."
+        f"The {len(z):,} temporal genes that change most surely with time (largest test statistic), as "
+        f"z-scores of {scale_name(reference)}."
     )
-    if count > MAX_COLUMNS:
-        caption += f" Of {count:,} samples, {MAX_COLUMNS} are shown, evenly spread in order of time."
+    if len(shown) < len(reference.samples):
+        caption += (
+            f" Of {len(reference.samples):,} samples, {len(shown):,} are shown, evenly spread in order of "
+            "time."
+        )
     return Plate(figure, table.hstack(pl.DataFrame(z.round(3), names, orient="row")), caption)
 
 
@@ -108,7 +111,10 @@ def loadings(fit: Fit, sets: GeneSets | None = None) -> Plate:
             parts.append(found.select(pl.lit(side).alias("side"), pl.all()))
             title(axes, letters[index], f"{component}, {tested} most {side}")
         tables.append(pl.concat(parts, how="diagonal").select(pl.lit(component).alias("component"), pl.all()))
-    caption = f"The {NAMED} largest positive and negative loadings. Genes with positive PC1 loadings rise with time."
+    caption = (
+        f"The {NAMED} largest positive and negative loadings. Genes with positive PC1 loadings rise with "
+        "time."
+    )
     if sets:
         caption += f" Below, the {tested} strongest each way. {terms_caption(sets, 'all temporal genes')}"
     return Plate(figure, pl.concat(tables), caption)

@@ -29,7 +29,7 @@ def predictions(fit: Fit, method: str | None = None) -> pl.DataFrame:
 def against_recorded(axes: Axes, fit: Fit, rows: pl.DataFrame, summary: str, colour: str = BLUE) -> None:
     marks.identity(axes, fit.reference.times)
     axes.scatter(
-        rows["observed_time"], rows["nearest_time"], color=colour, **marks.dots(max(rows.height, 41))
+        rows["observed_time"], rows["nearest_time"], color=colour, **marks.dots(rows.height, small=True)
     )
     axes.text(0.04, 0.98, summary, transform=axes.transAxes, va="top", fontsize=6.5)
 
@@ -60,8 +60,9 @@ def by_fold(fit: Fit) -> Plate:
     figure.supxlabel(f"Recorded time ({unit})")
     figure.supylabel(f"Predicted time ({unit})")
     caption = (
-        f"Each panel's samples were held out while normalisation, gene selection and the trajectory were fitted "
-        f"again, and were then scored one at a time ({fit.reference.method}). The dashed line is identity."
+        "Each panel's samples were held out while normalisation, gene selection and the trajectory were "
+        f"fitted again, and were then scored one at a time ({fit.reference.method}). The dashed line is "
+        "identity."
     )
     return Plate(figure, rows, caption)
 
@@ -91,9 +92,7 @@ def error_by_time(fit: Fit) -> Plate:
     rows, unit, figure = predictions(fit), fit.reference.time_unit, canvas(2.7, NARROW)
     table = rows.group_by("observed_time").agg(mae=pl.mean("error"), sd=pl.std("error"), samples=pl.len())
     table, axes = table.sort("observed_time"), figure.subplots()
-    axes.scatter(
-        rows["observed_time"], rows["error"], color=BLUE, **marks.dots(rows.height) | {"alpha": 0.35}
-    )
+    axes.scatter(rows["observed_time"], rows["error"], color=BLUE, **marks.dots(rows.height, alpha=0.35))
     times, means, spreads = table.select("observed_time", "mae", "sd").to_numpy().T
     axes.errorbar(times, means, spreads, fmt="o", color=INK, linewidth=0.8, capsize=2)
     axes.set(xlabel=f"Recorded time ({unit})", ylabel=f"Absolute error ({unit})", ylim=(0, None))

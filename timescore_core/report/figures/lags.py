@@ -34,11 +34,13 @@ def lags(delay: Delay, baseline: str = "the baseline") -> Plate:
         xlim=(0, 1.3 * rows["genes_different"].fill_null(0).to_numpy().max(initial=4)),
     )
     right.locator_params("x", nbins=4, integer=True)
+    if rows["lag"].is_null().all():
+        left.set(xlim=(-1, 1), xticks=[0])
     title(left, "a", "Delayed?")
     title(right, "b", "Different?")
     caption = (
-        f"(a) Each condition's lag behind {baseline}, with its 90% interval. A negative lag is a lead. (b) Genes "
-        f"that differ once each sample's predicted time is accounted for (adjusted p < {FDR:g})."
+        f"(a) Each condition's lag behind {baseline}, with its 90% interval. A negative lag is a lead. (b) "
+        f"Genes that differ once each sample's predicted time is accounted for (adjusted p < {FDR:g})."
     )
     if delay.table.height > MAX_CONDITIONS:
         caption += f" The {MAX_CONDITIONS} largest lags of {delay.table.height} are shown."

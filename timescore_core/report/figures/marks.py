@@ -8,7 +8,9 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from timescore_core.arrays import Floats
@@ -18,10 +20,10 @@ from timescore_core.report.style import BLUE, COLOURS, GREY, INK, MARKERS, TIME_
 MANY = 300  # points beyond which an SVG holds them as one image
 
 
-def dots(count: int) -> dict[str, Any]:
+def dots(count: int, small: bool = False, **changes: Any) -> dict[str, Any]:
     """Settings of `scatter` that keep this many points readable."""
-    size, alpha = (24, 0.9) if count <= 40 else (12, 0.8) if count <= MANY else (5, 0.5)
-    return {"s": size, "alpha": alpha, "linewidths": 0, "rasterized": count > MANY}
+    size, alpha = (24, 0.9) if count <= 40 and not small else (12, 0.8) if count <= MANY else (5, 0.5)
+    return {"s": size, "alpha": alpha, "linewidths": 0, "rasterized": count > MANY, **changes}
 
 
 def time_axis(axes: Axes, which: str = "x", bins: int = 8) -> None:
@@ -65,7 +67,7 @@ def identity(axes: Axes, times: Floats) -> None:
 
 
 def by_condition(samples: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, dict[str, Any]]]:
-    """Each `condition` with its colour, marker and label; or all as one, if there are too many to tell apart."""
+    """Each `condition` with its colour, marker and label, or all as one if they are too many."""
     column = samples["condition"]
     names = column.dtype.categories.to_list() if isinstance(column.dtype, pl.Enum) else []
     if not 2 <= len(names) <= len(COLOURS):
@@ -80,4 +82,9 @@ def legend(figure: Figure, handles: Sequence[Any], columns: int = 4) -> None:
     """Below the panels, where it covers nothing."""
     if len(handles) > 1:
         labels = [handle.get_label() for handle in handles]
-        figure.legend(handles, labels, loc="outside lower center", ncols=columns, handletextpad=0.4)
+        key = figure.legend(handles, labels, loc="outside lower center", ncols=columns, handletextpad=0.4)
+        for mark in key.legend_handles:
+            if isinstance(mark, PathCollection):
+                mark.set(alpha=1, sizes=[22])
+            elif isinstance(mark, Line2D) and mark.get_marker() == "|":
+                mark.set_markersize(6)

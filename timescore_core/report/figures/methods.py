@@ -54,7 +54,7 @@ def coverage(fit: Fit) -> Plate:
         handles += held.plot(times, shares, color=colour, marker=marker, linestyle=dashes, label=label)
         widths.plot(times, width, color=colour, marker=marker, linestyle=dashes)
     handles.append(held.axhline(LEVEL, color=GREY, linestyle=":", zorder=0, label=f"Nominal {LEVEL:.0%}"))
-    held.set(xlabel=f"Recorded time ({unit})", ylabel="Intervals that hold the recorded time", ylim=(0, 1.04))
+    held.set(xlabel=f"Recorded time ({unit})", ylabel="Recorded time in the interval", ylim=(0, 1.04))
     held.yaxis.set_major_formatter(PercentFormatter(1))
     widths.set(xlabel=f"Recorded time ({unit})", ylabel=f"Mean width ({unit})", ylim=(0, None))
     for axes, letter, name in ((held, "a", "Coverage"), (widths, "b", "Width")):

@@ -27,13 +27,13 @@ def fit_to_reference(scores: pl.DataFrame, fit: Fit | None = None) -> Plate:
     figure, handles = canvas(3.5, NARROW), []
     axes, tables = figure.subplots(), [rows.select(*_COLUMNS, source=pl.lit("cohort"))]
     caption = (
-        "Correlation is with the nearest timepoint mean, over the genes of widest range: it decides whether a "
-        "sample is of this lineage. Distance is squared, and is 1 for the reference's median held-out sample. "
-        "Another lab or protocol raises it."
+        "Correlation is with the nearest timepoint mean, over the genes of widest range: it decides whether "
+        "a sample is of this lineage. Distance is squared, and is 1 for the reference's median held-out "
+        "sample. Another lab or protocol raises it."
     )
     if fit and fit.reference.validated:
         own = fit.validation.held_out.filter(pl.col("method") == fit.reference.method, pl.col("misfit") > 0)
-        look = marks.dots(max(own.height, 41)) | {"color": "#BBBBBB", "label": "Reference, held out"}
+        look = marks.dots(own.height, small=True, color="#BBBBBB", label="Reference, held out")
         handles.append(axes.scatter(own["correlation"], own["misfit"], **look))
         tables.append(own.select(*_COLUMNS, source=pl.lit("reference")))
     for part, look in marks.by_condition(rows.drop_nulls("predicted_time")):
@@ -42,12 +42,7 @@ def fit_to_reference(scores: pl.DataFrame, fit: Fit | None = None) -> Plate:
                 axes.scatter(part["correlation"], part["misfit"], **look, **marks.dots(rows.height))
             )
     if (undated := rows.filter(pl.col("predicted_time").is_null())).height:
-        look = marks.dots(rows.height) | {
-            "color": INK,
-            "marker": "x",
-            "linewidths": 0.8,
-            "label": "Not dated",
-        }
+        look = marks.dots(rows.height, color=INK, marker="x", linewidths=0.8, label="Not dated")
         handles.append(axes.scatter(undated["correlation"], undated["misfit"], **look))
     table = pl.concat(tables)
     correlations, misfits = table["correlation"].to_numpy(), table["misfit"].to_numpy()
@@ -86,7 +81,7 @@ def deviating(deviations: pl.DataFrame, scores: pl.DataFrame, reference: Referen
         + np.random.default_rng(0).uniform(-0.2, 0.2, rows.height) * (rows.height > genes.height)
     )
     figure, dated = canvas(1.0 + 0.14 * genes.height, NARROW), deviations["sample_id"].n_unique()
-    axes, points = figure.subplots(), marks.dots(max(rows.height, 41))
+    axes, points = figure.subplots(), marks.dots(rows.height, small=True)
     handles = [
         axes.scatter(p["difference"], p["y"], **look, **points) for p, look in marks.by_condition(rows)
     ]
@@ -94,14 +89,15 @@ def deviating(deviations: pl.DataFrame, scores: pl.DataFrame, reference: Referen
     name_ticks(axes.yaxis, genes["symbol"].fill_null(genes["gene_id"]).to_list(), GENES, width=20)
     axes.grid(axis="y", color="#EEEEEE", linewidth=0.5)
     axes.set(ylim=(genes.height - 0.4, -0.6), axisbelow=True)
-    axes.set_xlabel(f"Observed less expected ({scale_name(reference)})")
+    axes.set_xlabel(f"Observed \N{MINUS SIGN} expected ({scale_name(reference)})")
     if dated > 1:
         counts = axes.secondary_yaxis("right", ylabel=f"Samples that list the gene, of {dated:,}")
         counts.set_ticks(range(genes.height), [f"{count:,}" for count in genes["samples"]])
     marks.legend(figure, handles, 3)
     caption = (
-        "Each dated sample lists the temporal genes that lie furthest, in SDs, from the reference at its predicted "
-        f"time. These {genes.height} are listed most often. A point is a sample that lists the gene, so the others "
-        "are not shown. This describes the samples, and is no test."
+        "Each dated sample lists the temporal genes that lie furthest, in SDs, from the reference at its "
+        f"predicted time. These {genes.height} are listed most often. A point is a sample that lists the "
+        "gene, so the others are not shown. This is no test. A gene that nearly every sample lists often "
+        "reflects how reads were counted, and not the cells."
     )
     return Plate(figure, genes, caption)

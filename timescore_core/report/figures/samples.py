@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from matplotlib.artist import Artist
 from matplotlib.collections import LineCollection
 
 from timescore_core.arrays import Floats
@@ -35,9 +36,10 @@ def timeline(scores: pl.DataFrame, reference: Reference) -> Plate:
     order = ("condition", "observed_time", "predicted_time", "sample_id")
     rows = (scores if named else dated).sort(order, nulls_last=True).with_row_index("row")
     figure = canvas(1.0 + 0.125 * max(rows.height, 3) if named else 4.5)
-    axes, (first, last), handles = figure.subplots(), reference.times[[0, -1]], []
+    axes, (first, last) = figure.subplots(), reference.times[[0, -1]]
+    handles: list[Artist] = []
     axes.axvspan(first, last, color="#F3F5F7", zorder=0, linewidth=0)
-    points, many = marks.dots(max(rows.height, 41)) | {"zorder": 3}, rows.height > marks.MANY
+    points, many = marks.dots(rows.height, small=True, zorder=3), rows.height > marks.MANY
     for part, look in marks.by_condition(rows.drop_nulls("predicted_time")):
         bounds = _bounds(part, reference)
         axes.hlines(part["row"], *bounds, color=look["color"], alpha=0.2 if many else 0.6, rasterized=many)
@@ -67,8 +69,8 @@ def timeline(scores: pl.DataFrame, reference: Reference) -> Plate:
     marks.legend(figure, handles)
     caption = (
         "Points are predicted times and lines their 90% intervals, over the span of the reference (shaded). "
-        "An interval that reaches an end is open: the sample may lie beyond it. A recorded time is marked if it "
-        f"lies within the span. {calibration(reference)}"
+        "An interval that reaches an end is open: the sample may lie beyond it. A recorded time is marked "
+        f"if it lies within the span. {calibration(reference)}"
     )
     return Plate(figure, scores.select(_COLUMNS).cast({"condition": pl.String}), caption)
 
@@ -89,7 +91,7 @@ def on_trajectory(scores: pl.DataFrame, reference: Reference) -> Plate:
     for part, look in marks.by_condition(rows):
         spans = np.unique(np.column_stack(_bounds(part, reference)), axis=0)
         arcs = [at(np.unique(reference.times.clip(low, high))) for low, high in spans]
-        alpha = float(np.clip(1.5 / rows.height, 0.01, 0.3))
+        alpha = float(np.clip(1 / len(arcs), 0.02, 0.25))
         band = LineCollection(arcs, colors=look["color"], linewidths=7, alpha=alpha, zorder=1)
         axes.add_collection(band).set_rasterized(rows.height > marks.MANY)
         x, y = at(part["predicted_time"].to_numpy()).T
@@ -101,9 +103,9 @@ def on_trajectory(scores: pl.DataFrame, reference: Reference) -> Plate:
     names = distinct(rows["sample_id"].to_list(), 20) if rows.height <= 5 else []
     label_points(axes, np.vstack([places[: len(names)], centroids]), names + time_names(reference.times))
     caption = (
-        f"Grey points are the reference's timepoint means, labelled in {reference.time_unit}. Each dated sample is "
-        "drawn on the path at its predicted time, with its 90% interval as a band. Its distance from the path "
-        "is not shown here."
+        f"Grey points are the reference's timepoint means, labelled in {reference.time_unit}. Each dated "
+        "sample is drawn on the path at its predicted time, with its 90% interval as a band. Its distance "
+        "from the path is not shown here."
     )
     table = rows.select(_COLUMNS).cast({"condition": pl.String})
     return Plate(figure, table.with_columns(pc1=places[:, 0], pc2=places[:, 1]), caption)
@@ -119,7 +121,7 @@ def against_recorded(scores: pl.DataFrame, reference: Reference) -> Plate:
     axes, times = figure.subplots(), np.concatenate([reference.times, rows["observed_time"].to_numpy()])
     marks.identity(axes, times)
     axes.axhspan(*reference.times[[0, -1]], color="#F3F5F7", zorder=-1, linewidth=0)
-    gap = np.diff(np.unique(rows["observed_time"].to_numpy())).min(initial=np.ptp(times) / 8)
+    gap = np.diff(np.unique(rows["observed_time"].to_numpy())).min(initial=np.ptp(times) / 14)
     place = pl.struct("condition", "predicted_time").rank("ordinal") - (pl.len() + 1) / 2
     rows = rows.with_columns(
         x=pl.col("observed_time") + (0.45 * gap * place / pl.len()).over("observed_time")

@@ -14,6 +14,7 @@ from timescore_core.physiospace.markers import top_genes
 from timescore_core.report.labels import name_ticks
 from timescore_core.report.plate import Plate
 from timescore_core.report.style import INK, NARROW, SIGNED_COLOURS, canvas, house_style
+from timescore_core.report.wording import counted
 
 MAX_NAMED = 100  # rows
 MAX_CORRELATED = 300
@@ -82,7 +83,7 @@ def markers(compendium: Compendium) -> Plate:
         top_genes(compendium, each), "signature", maintain_order="left_right"
     )
     row = {gene: index for index, gene in enumerate(compendium.genes)}
-    values = compendium.values[np.ix_([row[gene] for gene in top["gene_id"]], order)]
+    values = compendium.values[[row[gene] for gene in top["gene_id"]]][:, order]
     figure = canvas(2.0 + 0.11 * top.height, min(3 + 0.12 * len(order), 7.2))
     axes, limit = figure.subplots(), np.nanquantile(top["value"].abs().to_numpy(), 0.75)
     image = axes.imshow(
@@ -95,7 +96,10 @@ def markers(compendium: Compendium) -> Plate:
     axes.spines[:].set_visible(False)
     label = "Signed log10 p" if compendium.sample_counts else "Signature value"
     figure.colorbar(image, label=label, shrink=0.4, pad=0.02, extend="both")
-    caption = f"The highest {'gene' if each == 1 else f'{each} genes'} of each signature, in the order of the dendrogram."
+    caption = (
+        f"The {counted(each, 'highest gene')} of each signature, in the order of the dendrogram. "
+        "These are its most specific genes, which may be weakly expressed."
+    )
     return Plate(figure, top, caption + _thinned(len(compendium.signatures), MAX_MARKERS))
 
 

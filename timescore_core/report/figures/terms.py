@@ -34,6 +34,6 @@ def term_bars(
 def terms_caption(sets: GeneSets, universe: str) -> str:
     return (
         f"Terms are tested against {universe} (hypergeometric test, sets of {MIN_SET} to {MAX_SET} genes, "
-        f"Benjamini-Hochberg adjusted p < {FDR:g}), and near-duplicates are collapsed. In brackets: the term's "
-        f"genes among those chosen, of its genes among those tested. Gene sets: {sets.source}."
+        f"Benjamini-Hochberg adjusted p < {FDR:g}), and near-duplicates are collapsed. In brackets: the "
+        f"term's genes among those chosen, of its genes among those tested. Gene sets: {sets.source}."
     )

@@ -68,8 +68,9 @@ def side_by_side(scores: Mapping[str, PhysioScores]) -> Plate:
         image, ax=list(panels), label="Rescaled PhysioScore", shrink=min(1, 14 / sum(rows)), aspect=14
     )
     caption = (
-        f"The strongest signatures of each compendium, for the change {against(table)}. Scores grow with the number "
-        f"of shared genes, so they are rescaled to {RESCALED_GENES:,} genes, which makes them roughly comparable. "
+        f"The strongest signatures of each compendium, for the change {against(table)}. Scores grow with the "
+        f"number of shared genes, so they are rescaled to {RESCALED_GENES:,} genes, which makes them roughly "
+        "comparable. "
     )
     return Plate(figure, table, caption + _marks(table))
 
@@ -120,7 +121,7 @@ def _label_height(contrasts: list[str]) -> float:
 def _marks(table: pl.DataFrame) -> str:
     tested = table.drop_nulls("padj")["contrast"].n_unique()
     if not tested:
-        return "No contrast had a permutation test, so the scores only rank the tissues."
+        return "No contrast had a permutation test, so the scores only rank the tissues, and may be noise."
     if table["contrast"].n_unique() > MAX_MARKED:
         return "There are too many contrasts to mark the significant scores: see the table."
     untested = table["contrast"].n_unique() - tested

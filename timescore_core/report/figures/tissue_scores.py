@@ -37,7 +37,11 @@ def ranked(table: pl.DataFrame) -> Plate:
     contrasts = table.group_by("contrast", maintain_order=True).agg(pl.max("score"), pl.first("time"))
     timed = contrasts["time"].null_count() == 0
     spread = np.linspace(0, contrasts.height - 1, min(contrasts.height, PANELS)).round().astype(np.intp)
-    shown = contrasts[spread] if timed else contrasts.sort("score", descending=True).head(PANELS)
+    shown = (
+        contrasts[spread]
+        if timed
+        else contrasts.filter(pl.col("score").rank("ordinal", descending=True) <= PANELS)
+    )
     columns, bars = min(shown.height, 2), min(table["signature"].n_unique(), HIGHEST + LOWEST)
     figure = canvas(
         ceil(shown.height / 2) * (0.5 + 0.125 * max(bars, 3)) + 0.2, WIDE if columns == 2 else NARROW
@@ -66,8 +70,8 @@ def ranked(table: pl.DataFrame) -> Plate:
         tables.append(rows)
     figure.supxlabel(SCORE_AXIS)
     caption = (
-        "The highest and lowest scores. Filled bars are significant by permutation, after adjustment; empty ones "
-        "are not; pale ones had no test."
+        "The highest and lowest scores. Filled bars are significant by permutation, after adjustment; empty "
+        "ones are not; pale ones had no test, and may be noise however long they are."
     )
     if shown.height < contrasts.height:
         which = "evenly spread in time" if timed else "those with the highest scores"
@@ -118,11 +122,11 @@ def lineage_against_pluripotency(table: pl.DataFrame) -> Plate:
     axes.axvline(0, color=GREY, linewidth=0.6, linestyle=":", zorder=0)
     axes.set(
         xlabel=f"Pluripotency: PhysioScore of {shorten(stem)}",
-        ylabel=f"Lineage: PhysioScore of\n{shorten(lineage)}",
+        ylabel=f"Lineage: PhysioScore of {shorten(lineage, 22)}",
     )
     axes.margins(0.12)
     if len(points) <= 40:
-        label_points(axes, points, distinct(rows["contrast"].to_list(), 18))
+        label_points(axes, points, distinct([contrast_name(row) for row in rows.iter_rows(named=True)], 18))
     caption = (
         f"A point is a contrast {against(table)}{', joined in order of time' if timed else ''}. "
         "Differentiation moves left, as pluripotency is lost, and up, as the lineage is gained."

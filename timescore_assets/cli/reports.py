@@ -1,0 +1,94 @@
+"""The reports of the one-off commands. Each is written after the results, and loads matplotlib only then."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from timescore_assets.cli.models import _folder
+from timescore_assets.cli.options import show_notes
+from timescore_assets.settings import Settings
+from timescore_assets.sources import load_chunks
+
+if TYPE_CHECKING:
+    from timescore_core.physiospace.compendium import Compendium
+    from timescore_core.physiospace.scores import PhysioScores
+    from timescore_core.report.page import Report
+    from timescore_core.report.results import CohortResults
+    from timescore_core.study import Study
+    from timescore_core.timing.fit import Fit
+    from timescore_core.timing.scoring import Scores
+
+ReportTarget = Annotated[
+    Path | None, typer.Option(help="Write a report and its figures here.", metavar="DIR|FILE.html")
+]
+
+
+def report_reference(out: Path, dataset: Path, fit: "Fit", study: "Study", gene_sets: Path | None) -> None:
+    from timescore_core.report.reference import write_reference_report
+
+    _announce(write_reference_report(out, _name(out), fit, study, {"Data": _name(dataset)}, gene_sets))
+
+
+def report_compendium(out: Path, dataset: Path, compendium: "Compendium") -> None:
+    from timescore_core.report.compendium import write_compendium_report
+
+    _announce(write_compendium_report(out, _name(out), compendium, {"Data": _name(dataset)}))
+
+
+def report_scores(
+    target: Path, dataset: Path, settings: Settings, scores: "Scores", reference: str, project: Path
+) -> None:
+    import polars as pl
+
+    from timescore_core.report.results import CohortResults, TimingResults
+    from timescore_core.timing.deviations import deviating_genes
+    from timescore_core.timing.fit import Fit
+    from timescore_core.timing.reference import Reference
+
+    folder = _folder("reference", reference, project)
+    model = Fit.load(folder) if (folder / "held_out.parquet").exists() else Reference.load(folder)
+    timing = TimingResults(model, scores.table, notes=scores.notes)
+    deviations, sheets, by = [], [], None
+    for chunk in load_chunks(dataset, settings):
+        deviations.append(deviating_genes(chunk, timing.reference, scores.table))
+        sheets.append(chunk.samples)
+        by = chunk.find_column(settings.get("by", "condition"))
+    timings = {_name(Path(reference)): replace(timing, deviations=pl.concat(deviations))}
+    _report_cohort(target, dataset, CohortResults(timings, samples=pl.concat(sheets), by=by))
+
+
+def report_physioscores(
+    target: Path, dataset: Path, scores: "PhysioScores", name: str, compendium: "Compendium"
+) -> None:
+    from timescore_core.report.results import CohortResults, TissueResults
+
+    _report_cohort(
+        target, dataset, CohortResults(tissues={_name(Path(name)): TissueResults(compendium, scores)})
+    )
+
+
+def _report_cohort(target: Path, dataset: Path, results: "CohortResults") -> None:
+    """`report.json` marks a folder as a report's, which the next report may replace."""
+    from timescore_core.report.cohort import write_cohort_report
+    from timescore_core.report.page import is_page
+    from timescore_core.storage import staged_model
+
+    if is_page(target):
+        _announce(write_cohort_report(target, _name(dataset), results))
+        return
+    with staged_model(target, "report") as draft:
+        report = write_cohort_report(draft, _name(dataset), results)
+        figures = {"drawn": report.figures, "omitted": report.omitted, "failed": report.failed}
+        (draft / "report.json").write_text(json.dumps(figures, indent=1) + "\n", encoding="utf-8")
+    _announce(replace(report, path=target / report.path.name))
+
+
+def _name(path: Path) -> str:
+    return path.resolve().name
+
+
+def _announce(report: "Report") -> None:
+    show_notes([*report.notes, f"The report is {report.path}."])
