@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from tests.real import study
-from tests.studies import covered, known_delay, other_tissues, some_genes, thinned
+from tests.studies import coarse_reference, covered, known_delay, other_tissues, some_genes, thinned
 from timescore_core.timing.clock import fit_clock
 from timescore_core.timing.course import time_course
 from timescore_core.timing.delay import estimate_delay
@@ -62,17 +62,11 @@ def degraded(folds, change):
 
 
 def between_timepoints():
-    """A reference of the odd days and seven lines, on the other lines' even days."""
-    cardiac = study("cardiac_GSE122380")
-    odd = cardiac.column("day_numeric").cast(pl.Int64).to_numpy() % 2 == 1
-    fitted = cardiac.column("cell_line").rank("dense").to_numpy() % 2 == 1
-    for method in METHODS:
-        options = FitOptions(group="cell_line", method=method, validate=False)
-        reference = fit_reference(cardiac.take_samples(odd & fitted), options).reference
-        for days, which in (("odd", odd), ("even", ~odd)):
-            scores = score(cardiac.take_samples(which & ~fitted), reference).table
-            error = (scores["nearest_time"] - scores["observed_time"]).abs().mean()
-            yield {"method": method, "days": days, "mean error": error, "coverage": covered(scores)}
+    for days in ([1, 3, 5, 7, 9, 11, 13, 15], [1, 4, 7, 10, 13], [1, 5, 10, 15], [1, 8, 15], [1, 15]):
+        reference, between = coarse_reference(days)
+        scores = score(between, reference).table
+        error = (scores["nearest_time"] - scores["observed_time"]).abs().mean()
+        yield {"days": str(days), "samples": scores.height, "mean error": error, "coverage": covered(scores)}
 
 
 def main():

@@ -40,6 +40,18 @@ def known_delay(seed=0):
     return fit.reference, replace(cohort, samples=samples)
 
 
+def coarse_reference(days, method="whitened"):
+    """A reference of seven lines on some days, and the other six lines on the days between those."""
+    cardiac = study("cardiac_GSE122380")
+    day = cardiac.column("day_numeric").cast(pl.Int64).to_numpy()
+    fitted, kept = cardiac.column("cell_line").rank("dense").to_numpy() <= 7, np.isin(day, days)
+    options = FitOptions(group="cell_line", method=method, validate=False)
+    between = ~kept & (day > min(days)) & (day < max(days))
+    return fit_reference(cardiac.take_samples(fitted & kept), options).reference, cardiac.take_samples(
+        ~fitted & between
+    )
+
+
 def other_tissues():
     """The atlases' samples that are neither heart, nor ESC, nor derived from ESC."""
     atlases = study("atlas_roadmap"), study("atlas_fetal")

@@ -14,6 +14,11 @@ from timescore_core.errors import TimescoreError, listing, suggestion
 
 Units: TypeAlias = Literal["counts", "linear", "log"]
 
+_LINE_NAMES = [
+    rf"(\w+[_.-]|cell|h?ipsc?|h?esc?)?{word}s?([_.-]?(id|name))?"
+    for word in ("line", "donor", "individual", "patient", "subject", "clone")
+]
+
 
 @dataclass(frozen=True, eq=False)
 class Study:
@@ -53,6 +58,12 @@ class Study:
                 return found
         return None
 
+    def find_line_column(self) -> str | None:
+        """A column whose name says that it holds cell lines or donors, such as `iPSC_line` or `Donor ID`."""
+        return next(
+            (c for name in _LINE_NAMES for c in self.samples.columns if re.fullmatch(name, _plain(c))), None
+        )
+
     def column(self, name: str) -> pl.Series:
         """One column of the sample table, by a name that the user typed."""
         found = self.find_column(name)
@@ -90,8 +101,11 @@ class Study:
             raise TimescoreError(f"No sample meets all of: {listing(conditions)}.")
         return self.take_samples(keep)
 
-    def require_amounts(self) -> None:
-        """Counts and linear values cannot be negative."""
+    def require_plausible_units(self) -> None:
+        if self.units == "log" and (top := np.fmax.reduce(self.values, axis=None, initial=0)) > 100:
+            raise TimescoreError(
+                f"The values are given as logs, but reach {top:g}. Are they counts or linear?"
+            )
         if self.units != "log" and np.fmin.reduce(self.values, axis=None, initial=0) < 0:
             raise TimescoreError(
                 f"The values are given as {self.units}, but some are negative. Are they logs?"

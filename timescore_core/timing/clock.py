@@ -13,7 +13,9 @@ from timescore_core.timing.spaces import GeneScaling, noise_scaling, plain_scali
 from timescore_core.timing.trajectory import Trajectory, components_needed
 
 LEVEL = 0.9
+Z = 1.645  # normal SDs on each side of such an interval
 MIN_CALIBRATION = 9  # held-out samples: the fewest that can bound a 90% interval
+PACE = 1 / 3  # of a step between timepoints: how unevenly time may pass within it, which no fold can see
 UNFAMILIAR = 4.0  # a misfit that held-out samples hardly reach: twice their usual distance
 
 
@@ -55,6 +57,9 @@ class Clock:
         projection = self.scatter.project(scaled @ self.loadings, widening, self.times)
         least = projection.squared_distance
         lower, upper, ambiguous = projection.within(usual.tolerance * (least + usual.usual_error))
+        ambiguous |= upper - lower > np.ptp(self.times) / 2
+        earliest, latest = _pace_bounds(projection)
+        lower, upper = np.minimum(lower, earliest), np.maximum(upper, latest)
         # The calibration says little of such a sample, so it is only placed between whole timepoints.
         coarse = (misfits > UNFAMILIAR) & np.isfinite(lower)
         lower[coarse] = self.times[np.searchsorted(self.times[1:], lower[coarse], "right")]
@@ -84,6 +89,12 @@ def fit_clock(trajectory: Trajectory, method: Method, variance: float) -> Clock:
     return Clock(trajectory.times, scaling, columns[:, :timepoints], loadings, scatter, calibration)
 
 
+def _pace_bounds(projection: Projection) -> tuple[Floats, Floats]:
+    times, steps = projection.times, np.arange(len(projection.times))
+    position = np.interp(projection.nearest_time, times, steps)
+    return np.interp(position - PACE, steps, times), np.interp(position + PACE, steps, times)
+
+
 def _calibrate(landings: Landings, centroids: Floats, times: Floats, whiten: bool) -> Calibration:
     """Conformal: the tolerance at which nine in ten held-out samples' intervals reach their recorded time."""
     usual_distance = float(np.median(landings.distances)) if len(landings.folds) else np.nan
@@ -95,9 +106,13 @@ def _calibrate(landings: Landings, centroids: Floats, times: Floats, whiten: boo
         scatter = Scatter.of(others, centroids) if whiten else Scatter.even(centroids)
         projection = scatter.project(held.shares @ centroids, held.distances / usual_distance, times)
         to_truth = projection.to_vertices[np.arange(len(held.folds)), held.timepoints]
-        parts.append([to_truth, projection.squared_distance, projection.excess_to_reach(held.timepoints)])
+        earliest, latest = _pace_bounds(projection)
+        reached = (earliest <= times[held.timepoints]) & (times[held.timepoints] <= latest)
+        excess = np.where(reached, 0, projection.excess_to_reach(held.timepoints))
+        parts.append([to_truth, projection.squared_distance, excess])
     to_truth, least, excess = np.hstack(parts)
     usual_error = float(np.median(to_truth))
     ordered = np.sort(excess / (least + usual_error))
     tolerance = float(ordered[ceil(LEVEL * (len(ordered) + 1) - 1e-9) - 1])
-    return Calibration(usual_distance, usual_error, max(tolerance, 1e-9))
+    # Never below the tolerance for normal noise, where both distances are about one unit an axis.
+    return Calibration(usual_distance, usual_error, max(tolerance, Z**2 / (2 * centroids.shape[1])))

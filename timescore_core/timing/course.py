@@ -22,7 +22,6 @@ from timescore_core.timing.scale import Scale
 
 MAX_TIMEPOINTS = 300
 NEAR_EMPTY = 0.01  # of the median library
-LINE_COLUMNS = ("cell_line", "line", "cellline", "donor", "individual", "clone")
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +101,7 @@ class TimeCourse:
 
 def time_course(study: Study, options: FitOptions, normalized: Study | None = None) -> TimeCourse:
     study = study.only(options.only)
-    study.require_amounts()
+    study.require_plausible_units()
     times = read_times(study, options.time, options.time_unit)
     if times is None:
         raise TimescoreError(
@@ -123,7 +122,7 @@ def time_course(study: Study, options: FitOptions, normalized: Study | None = No
     covariates = {column.name: _term(study, column) for column in map(study.column, options.covariate)}
     if group:
         covariates[group] = _filled(study, study.column(group)).to_numpy().astype(str)
-    elif (column := study.find_column(*LINE_COLUMNS)) and study.samples[column].n_unique() > 1:
+    elif (column := study.find_line_column()) and study.samples[column].n_unique() > 1:
         study = study.noting(f"Column '{column}' seems to name lines. To validate on them, give --group.")
     if times.column in covariates:
         raise TimescoreError(f"'{times.column}' is the time, so it cannot also be the group or a covariate.")
@@ -136,6 +135,7 @@ def _usable_samples(study: Study, timed: Mask) -> tuple[Study, Mask]:
     if study.units != "log":
         totals = study.values.sum(axis=0, where=~missing)
         reasons["are near-empty libraries"] = totals <= NEAR_EMPTY * np.median(totals)
+    reasons["have one value for all genes"] = np.fmax.reduce(study.values) == np.fmin.reduce(study.values)
     usable = np.ones(len(timed), dtype=bool)
     for reason, samples in reasons.items():
         if names := [study.sample_ids[index] for index in np.flatnonzero(samples & usable)]:

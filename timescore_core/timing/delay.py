@@ -8,8 +8,7 @@ import polars as pl
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.genes.identifiers import symbols
 from timescore_core.study import Study
-from timescore_core.timing.course import LINE_COLUMNS
-from timescore_core.timing.differences import by_counts, by_residuals, in_both
+from timescore_core.timing.differences import by_counts, by_residuals, in_both, interpolation_allowance
 from timescore_core.timing.lag import estimate_lag
 from timescore_core.timing.options import DelayOptions
 from timescore_core.timing.reference import Normalized, Reference
@@ -65,7 +64,7 @@ def estimate_delay(study: Study, reference: Reference, options: DelayOptions) ->
             f"Column '{conditions.name}' has {len(contrasts):,} conditions besides '{baseline}', "
             f"and from 1 to {MAX_CONDITIONS} can be compared."
         )
-    group = options.group or study.find_column(*LINE_COLUMNS)
+    group = options.group or study.find_line_column()
     lines = study.column(group) if group else pl.Series([""] * len(conditions))
     if unnamed := study.samples["sample_id"].filter(lines.is_null() & conditions.is_not_null()).to_list():
         raise TimescoreError(f"Column '{group}' is empty for {listing(unnamed)}. Fill it in.")
@@ -75,9 +74,9 @@ def estimate_delay(study: Study, reference: Reference, options: DelayOptions) ->
     rows, genes, notes = [], [pl.DataFrame(schema=_GENE_COLUMNS)], list(scores.notes)
     for contrast in contrasts:
         both = samples.filter(pl.col("condition").is_in([baseline, contrast])).sort("sample_id")
-        both, replicates = _with_units(both.with_columns(treated=pl.col("condition") == contrast))
-        lag = estimate_lag(both, paired=replicates == "paired lines")
-        tested = _test_genes(both, replicates, normalized, reference)
+        used, replicates = _with_units(both.with_columns(treated=pl.col("condition") == contrast))
+        lag = estimate_lag(used, reference.times, paired=replicates == "paired lines")
+        tested = _test_genes(used, replicates, normalized, reference)
         row = vars(lag) | {"contrast": contrast, "time_unit": reference.time_unit, "replicates": replicates}
         if tested is None:
             notes.append(f"{contrast}: too few replicates to test genes.")
@@ -85,14 +84,20 @@ def estimate_delay(study: Study, reference: Reference, options: DelayOptions) ->
             row |= {"genes_different": (tested["padj"] < FDR).sum(), "genes_tested": tested.height}
             genes.append(tested.with_columns(contrast=pl.lit(contrast)).select(*_GENE_COLUMNS))
         if lag.reason:
-            notes.append(f"{contrast}: {'no interval' if lag.groups else 'lag not estimable'}; {lag.reason}.")
-        if replicates == "samples":
-            notes.append(
-                f"{contrast}: samples, not lines, are the replicates, so this may not hold for others."
-            )
+            notes.append(f"{contrast}: {'' if lag.groups else 'lag not estimable; '}{lag.reason}.")
+        if unpaired := sorted(set(both["line"]) - set(used["line"])):
+            notes.append(f"{contrast}: lines with one condition only are left out: {listing(unpaired)}.")
         rows.append(row)
-    if group:
+    if lines.n_unique() > 1:
         notes.append(f"Lines are taken from column '{group}'.")
+    else:
+        notes.append(
+            "Samples are the replicates. If they come from several lines, name that column with --group."
+        )
+    if incomplete := int(np.isnan(normalized.study.values).any(axis=1).sum()):
+        notes.append(
+            f"{incomplete:,} genes lack a value in some sample, and are not tested where it takes part."
+        )
     table = pl.DataFrame(rows, schema=_COLUMNS).with_columns(pl.col(pl.Float64).round(6))
     return Delay(table, pl.concat(genes), tuple(notes))
 
@@ -125,12 +130,11 @@ def _test_genes(
         return None
     expected = reference.expected(samples["nearest_time"].to_numpy())[normalized.genes]
     residuals = normalized.values[:, samples["column"].to_numpy()] - expected
-    tests = by_residuals(residuals[tested], samples, paired)
+    allowance = interpolation_allowance(reference, samples)[normalized.genes]
+    tests = by_residuals(residuals[tested], allowance[tested], samples, paired)
     if tests and study.units == "counts" and replicates != "lines":
-        counted = by_counts(study.values[tested], samples, reference.times) or tests
-        # PyDESeq2 takes one culture's samples as independent, so there the lines must agree as well.
-        repeated = samples.select("unit", "treated").is_duplicated().any()
-        tests = in_both(counted, tests) if repeated else counted
+        # PyDESeq2 takes one culture's samples as independent, so the lines' residuals must agree with it.
+        tests = in_both(by_counts(study.values[tested], samples, reference.times) or tests, tests)
     if tests is None:
         return None
     ids = study.take_genes(tested).genes

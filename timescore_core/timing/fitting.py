@@ -5,10 +5,11 @@ import polars as pl
 
 from timescore_core.arrays import Floats, Indices
 from timescore_core.counts.trend import LocalTrend
+from timescore_core.errors import TimescoreError
 from timescore_core.threads import blocks
 from timescore_core.timing.clock import MIN_CALIBRATION
 from timescore_core.timing.course import TimeCourse
-from timescore_core.timing.holding_out import calibration_split, can_calibrate, validation_split
+from timescore_core.timing.holding_out import calibration_split, validation_split
 from timescore_core.timing.options import FitOptions
 from timescore_core.timing.reference import Reference
 from timescore_core.timing.trajectory import Trajectory
@@ -33,7 +34,7 @@ def fit_trajectory(course: TimeCourse, genes: pl.DataFrame, options: FitOptions)
         method=options.method,
         variance=options.variance,
         group=course.group,
-        calibrated_on=split.unit if split and can_calibrate(course, split, MIN_CALIBRATION) else None,
+        calibrated_on=split.unit if split else None,
         validated=validated,
         notes=(*course.study.notes, *_notes(course, genes, options, validated)),
     )
@@ -49,6 +50,8 @@ def _trajectory(course: TimeCourse, temporal: Indices, folds: Indices) -> Trajec
         ).T
 
     squares = np.sum([(residuals(part) ** 2).sum(axis=1) for part in blocks(samples, 256)], axis=0)
+    if samples > len(course.times) and np.median(squares) < 1e-9:
+        raise TimescoreError("Most genes do not vary between replicates. Are they copies of one sample?")
     kept = np.sort(np.random.default_rng(0).permutation(samples)[:MAX_RESIDUALS])
     return Trajectory(
         times=course.times,
@@ -63,11 +66,16 @@ def _trajectory(course: TimeCourse, temporal: Indices, folds: Indices) -> Trajec
 
 def _notes(course: TimeCourse, genes: pl.DataFrame, options: FitOptions, validated: bool) -> list[str]:
     expressed, significant, selected = genes.select("expressed", "significant", "selected").sum().row(0)
+    tested = f"{significant:,} of those change with time, " if options.max_padj < 1 else ""
     notes = [
         f"{len(course.timepoints):,} samples at {len(course.times)} timepoints, from {course.times[0]:g} to "
         f"{course.times[-1]:g} {course.time_unit}. Of {genes.height:,} genes, {expressed:,} are expressed, "
-        f"{significant:,} of those pass the test for time, and {selected:,} change by enough."
+        f"{tested}and {selected:,} change by enough."
     ]
+    if course.supplied and validated:
+        notes.append(
+            "All folds share the supplied matrix. If it was corrected by line, the errors are too low."
+        )
     if course.scale.kind in ("counts", "linear") and np.any(
         course.study.values.min(axis=1)[np.isfinite(course.scale.levels)] == 0
     ):

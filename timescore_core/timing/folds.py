@@ -58,7 +58,8 @@ def _fit_fold(course: TimeCourse, options: FitOptions, task: tuple[str, Mask]) -
     try:
         reference = fit_trajectory(training, filter_genes(training, options), options)
     except TimescoreError as error:
-        raise TimescoreError(f"With {name} held out for validation: {error}") from error
+        advice = "To fit without validation, give --no-validate."
+        raise TimescoreError(f"With {name} held out for validation: {error} {advice}") from error
     return Fold(name, tuple(course.study.samples["sample_id"].filter(held_out)), reference)
 
 

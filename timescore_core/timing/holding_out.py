@@ -21,13 +21,12 @@ class Split:
 
 
 def calibration_split(course: TimeCourse, least: int) -> Split | None:
-    """A split with `least` held-out samples whose timepoints survive their fold, or failing that the best."""
-    splits = {split: _predictable(course, split) for split in _candidates(course)}
-    return next((s for s, count in splits.items() if count >= least), next(iter(splits), None))
-
-
-def can_calibrate(course: TimeCourse, split: Split, least: int) -> bool:
-    return _predictable(course, split) >= least
+    """A split that can predict `least` held-out samples, at most of the timepoints."""
+    for split in _candidates(course):
+        predicted = _predictable_timepoints(course, split)
+        if len(predicted) >= least and len(np.unique(predicted)) > len(course.times) / 2:
+            return split
+    return None
 
 
 def validation_split(course: TimeCourse) -> Split | None:
@@ -57,11 +56,11 @@ def _candidates(course: TimeCourse) -> Iterator[Split]:
         yield Split("replicates", tuple(f"replicate {fold + 1}" for fold in range(folds.max() + 1)), folds)
 
 
-def _predictable(course: TimeCourse, split: Split) -> int:
-    return sum(
-        int(np.isin(course.timepoints[split.folds == fold], course.timepoints[split.folds != fold]).sum())
-        for fold in range(len(split.names))
-    )
+def _predictable_timepoints(course: TimeCourse, split: Split) -> Indices:
+    """The timepoint of each held-out sample whose fold leaves another sample there."""
+    times = course.timepoints
+    held_out = [split.folds == fold for fold in range(len(split.names))]
+    return np.concatenate([times[held][np.isin(times[held], times[~held])] for held in held_out])
 
 
 def _can_refit(course: TimeCourse, split: Split, fold: int) -> bool:

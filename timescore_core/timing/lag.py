@@ -6,51 +6,84 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtrit
 
-from timescore_core.timing.clock import LEVEL
+from timescore_core.arrays import Floats
+from timescore_core.timing.clock import LEVEL, PACE
+
+LAB_PACE = 0.5  # how much faster or slower than the reference's a lab's protocol may run
 
 
 @dataclass(frozen=True)
 class Lag:
-    lag: float | None  # positive when behind the baseline
-    lower: float | None
-    upper: float | None
-    groups: int
-    reason: str | None = None  # why a figure is missing
+    lag: float | None = None  # positive when behind the baseline
+    lower: float | None = None
+    upper: float | None = None
+    groups: int = 0
+    reason: str | None = None  # why a figure is missing, or the interval wide
 
 
-def estimate_lag(samples: pl.DataFrame, paired: bool) -> Lag:
-    """`samples` has the score columns, `unit` (the replicate) and `treated`.
-
-    A sample's lead is its predicted less its recorded time. Leads are centred at each recorded time, because
-    a lab's pace differs from the reference's by stage, and averaged to one value a unit and condition.
-    """
+def estimate_lag(samples: pl.DataFrame, timepoints: Floats, paired: bool) -> Lag:
+    """`samples` has the score columns, `unit` (the replicate) and `treated`."""
     if samples["observed_time"].is_null().all():
         samples = samples.with_columns(observed_time=0.0)
-    inside = pl.col("predicted_time").is_not_null() & pl.col("status").is_in(["ok", "ambiguous"])
-    inside &= pl.col("lower").is_null() == pl.col("upper").is_null()
-    samples = samples.drop_nulls("observed_time").with_columns(inside=inside)
-    both = pl.col("treated").n_unique().over("observed_time") == 2
-    matched = samples.select(both.any()).item()
-    # Where most samples are beyond an end, the few that are not would understate the lag.
-    samples = samples.filter(pl.col("inside").mean().over("observed_time", "treated") > 0.5).filter("inside")
-    samples = samples.with_columns(lead=pl.col("predicted_time") - pl.col("observed_time"))
-    if matched:
-        samples = samples.filter(both)
-        centres = samples.group_by("observed_time", "treated").agg(centre=pl.col("lead").mean())
-        centres = centres.group_by("observed_time").agg(pl.col("centre").mean())
-        samples = samples.join(centres, "observed_time").with_columns(lead=pl.col("lead") - pl.col("centre"))
-    leads = samples.group_by("unit", "treated").agg(pl.col("lead").mean()).sort("unit")
+    samples = samples.drop_nulls("observed_time")
+    if samples["treated"].n_unique() < 2:
+        return Lag(reason="only one of the conditions has recorded times")
+    leads = _leads(samples)
+    by_unit = leads.group_by("unit", "treated").agg(pl.col("lead").mean()).sort("unit")
     if paired:
-        leads = leads.filter(pl.len().over("unit") == 2)
-    baseline, treated = (leads.filter(pl.col("treated") == flag)["lead"].to_numpy() for flag in (False, True))
+        by_unit = by_unit.filter(pl.len().over("unit") == 2)
+    baseline, treated = (
+        by_unit.filter(pl.col("treated") == flag)["lead"].to_numpy() for flag in (False, True)
+    )
     if not len(baseline) or not len(treated):
-        return Lag(None, None, None, 0, "too many samples are undated, or at an end of the reference")
+        return Lag(
+            reason="at the times to compare, too many samples are undated or at an end of the reference"
+        )
 
-    lag, groups = float(baseline.mean() - treated.mean()), leads["unit"].n_unique()
+    lag, groups = float(baseline.mean() - treated.mean()), by_unit["unit"].n_unique()
     parts = [baseline - treated] if paired else [baseline, treated]
     if min(map(len, parts)) < 2:
-        return Lag(lag, None, None, groups, "an interval needs two replicates of each condition")
+        return Lag(lag, groups=groups, reason="an interval needs two replicates of each condition")
+    gap = 0.0 if _share_a_time(leads) else float(np.ptp(_by_condition(leads, "observed_time")))
+    margin = float(np.linalg.norm([_welch_margin(parts), _pace_margin(leads, timepoints), LAB_PACE * gap]))
+    reason = (
+        "the conditions share no recorded time, so the lab's own pace widens the interval" if gap else None
+    )
+    return Lag(lag, lag - margin, lag + margin, groups, reason)
+
+
+def _leads(samples: pl.DataFrame) -> pl.DataFrame:
+    """Predicted less recorded time, centred at each recorded time, since a lab's pace differs by stage."""
+    matched = _share_a_time(samples)
+    inside = (pl.col("status") == "ok") | (pl.col("lower").is_not_null() & pl.col("upper").is_not_null())
+    # Where most samples are beyond an end, the few that are not would understate the lag.
+    samples = samples.filter(inside & (inside.mean().over("observed_time", "treated") > 0.5))
+    samples = samples.with_columns(lead=pl.col("predicted_time") - pl.col("observed_time"))
+    if not matched:
+        return samples
+    means = samples.group_by("observed_time", "treated").agg(centre=pl.col("lead").mean())
+    centres = (
+        means.filter(pl.len().over("observed_time") == 2).group_by("observed_time").agg(pl.mean("centre"))
+    )
+    return samples.join(centres, "observed_time").with_columns(lead=pl.col("lead") - pl.col("centre"))
+
+
+def _share_a_time(samples: pl.DataFrame) -> bool:
+    return bool(samples.select((pl.col("treated").n_unique().over("observed_time") == 2).any()).item())
+
+
+def _by_condition(samples: pl.DataFrame, column: str) -> Floats:
+    return samples.group_by("treated").agg(pl.mean(column))[column].to_numpy()
+
+
+def _welch_margin(parts: list[Floats]) -> float:
     variances = np.array([max(part.var(ddof=1), 1e-12) / len(part) for part in parts])
-    df = variances.sum() ** 2 / np.sum(variances**2 / [len(part) - 1 for part in parts])  # Welch's
-    margin = float(stdtrit(df, (1 + LEVEL) / 2) * np.sqrt(variances.sum()))
-    return Lag(lag, lag - margin, lag + margin, groups)
+    df = variances.sum() ** 2 / np.sum(variances**2 / [len(part) - 1 for part in parts])
+    return float(stdtrit(df, (1 + LEVEL) / 2) * np.sqrt(variances.sum()))
+
+
+def _pace_margin(leads: pl.DataFrame, timepoints: Floats) -> float:
+    """Uneven pace between timepoints misplaces all replicates alike. Only further stages average it out."""
+    times = leads["predicted_time"].to_numpy()
+    steps = np.diff(timepoints)[np.searchsorted(timepoints[1:-1], times)]
+    return float(PACE * steps.mean() * np.sqrt(2 / leads["observed_time"].n_unique()))

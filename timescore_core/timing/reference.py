@@ -62,7 +62,7 @@ class Reference:
                 "such as raw counts. Give a matrix on the same scale, or fit without --normalized."
             )
         shared = match_genes(study, self.genes)
-        shared.require_amounts()
+        shared.require_plausible_units()
         position = {gene: index for index, gene in enumerate(self.genes)}
         genes = np.array([position[gene] for gene in shared.genes], dtype=np.intp)
         return Normalized(shared, genes, self.scale.normalize(shared.values, shared.units, genes))

@@ -89,6 +89,7 @@ def score_normalized(
     measured, markers = np.isfinite(values), screening.marker_genes(reference)
     refusals = screening.library_refusals(normalized, reference)
     needed = screening.genes_needed(reference)
+    cut = options.min_correlation + screening.lineage_margin(reference)
     results: list[dict[str, Any]] = [{} for _ in observed]
     for samples in _alike(measured):
         genes = shared[measured[:, samples[0]]]
@@ -106,7 +107,7 @@ def score_normalized(
             correlations = screening.best_correlation(theirs[is_marker], trajectory.means[is_marker])
             for index, sample in enumerate(part):
                 refusal = refusals[sample] or screening.lineage_refusal(
-                    correlations[index], int(is_marker.sum()), int(markers.sum()), options.min_correlation
+                    correlations[index], int(is_marker.sum()), int(markers.sum()), cut
                 )
                 results[sample] = {
                     "genes_used": len(genes),
@@ -162,6 +163,11 @@ def _notes(table: pl.DataFrame, reference: Reference) -> Iterator[str]:
         yield (
             f"{unfamiliar:,} dated samples are unlike the reference's own (misfit above {UNFAMILIAR:g}), as "
             "another lab's usually are. Their intervals are widened to whole timepoints."
+        )
+    if margin := screening.lineage_margin(reference):
+        yield (
+            "The reference's timepoints are all alike, so it tells lineages apart poorly. "
+            f"The correlation that a sample needs is raised by {margin:g}."
         )
     if not reference.validated:
         yield "The reference is unvalidated: its error on held-out samples was not measured."

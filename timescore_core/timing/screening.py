@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from timescore_core.arrays import Floats, Mask
+from timescore_core.timing.clock import Z
 from timescore_core.timing.reference import Normalized, Reference
 
 MIN_READS = 75_000
@@ -12,8 +13,8 @@ MIN_READS_A_GENE = 10  # the bound for a panel, where it is the lower
 MIN_GENES = 200  # or half of the reference's temporal genes, if that is fewer
 MARKERS = 1000  # the genes of widest range, over which the lineage is judged
 _MIN_MARKERS = 10
+_CONSTANT = "all its values are the same"
 _MAX_SHIFT = 1.0  # log2 units between a supplied matrix and the reference's
-_Z_95 = 1.645
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,15 @@ def marker_genes(reference: Reference) -> Mask:
     """Which of the temporal genes are markers."""
     ranges = np.ptp(reference.trajectory.means, axis=1)
     return np.asarray(ranges >= np.sort(ranges)[-MARKERS:][0])
+
+
+def lineage_margin(reference: Reference) -> float:
+    """What is added to the cut when even a course's most unlike timepoints correlate well.
+
+    Its markers then say more about which genes are abundant in any cell than about its lineage.
+    """
+    unlike = np.corrcoef(reference.trajectory.means[marker_genes(reference)].T).min()
+    return round(float(np.clip(unlike - 0.5, 0, 0.1)), 2)
 
 
 def best_correlation(values: Floats, means: Floats) -> Floats:
@@ -50,17 +60,20 @@ def library_refusals(normalized: Normalized, reference: Reference) -> list[Refus
         ]
         reason = "its values lie {:+.1f} from the reference's, so it is not on the same normalised scale"
         return [Refusal("low_quality", reason.format(s)) if abs(s) > _MAX_SHIFT else None for s in shifts]
+    constant = np.fmax.reduce(study.values) == np.fmin.reduce(study.values)
     if study.units == "log":
-        return [None] * study.samples.height
+        return [Refusal("low_quality", _CONSTANT) if flat else None for flat in constant]
     abundant = study.values[levels >= np.nanquantile(reference.scale.levels, 0.75)]
     unread = np.count_nonzero(abundant == 0, axis=0) > np.count_nonzero(abundant > 0, axis=0)
     needed = min(MIN_READS, MIN_READS_A_GENE * len(study.genes))
     refusals: list[Refusal | None] = []
-    for reads, sparse in zip(np.nansum(study.values, axis=0), unread, strict=True):
+    for reads, sparse, flat in zip(np.nansum(study.values, axis=0), unread, constant, strict=True):
         if study.units == "counts" and reads < needed:
             reason = f"{reads:,.0f} reads on the reference's genes, where {needed:,} are needed"
         else:
-            reason = "most of the reference's abundant genes are zero" if sparse else ""
+            reason = (
+                "most of the reference's abundant genes are zero" if sparse else _CONSTANT if flat else ""
+            )
         refusals.append(Refusal("low_quality", reason) if reason else None)
     return refusals
 
@@ -71,7 +84,7 @@ def lineage_refusal(correlation: float, measured: int, markers: int, least: floa
         return Refusal("low_quality", f"only {measured} of the {markers:,} genes that tell the lineage")
     if correlation < least:
         return Refusal("off_trajectory", f"its best correlation is {correlation:.2f}, below {least:g}")
-    margin = _Z_95 * np.sqrt(1 / (measured - 3) - 1 / (markers - 3))
+    margin = Z * np.sqrt(1 / (measured - 3) - 1 / (markers - 3))
     if np.tanh(np.arctanh(min(correlation, 1 - 1e-12)) - margin) < least - 1e-12:
         reason = f"{measured} of the {markers:,} genes that tell the lineage are too few to be sure of it"
         return Refusal("low_quality", reason)

@@ -59,7 +59,7 @@ def filter_genes(course: TimeCourse, options: FitOptions) -> pl.DataFrame:
             f"Too few genes change with time: {expressed.sum():,} are expressed, "
             f"{genes['significant'].sum():,} of those have padj < {options.max_padj:g}, and "
             f"{genes['selected'].sum()} of those span {options.min_range:g}. A reference needs {MIN_GENES}. "
-            "Check the times, or raise --max-padj."
+            "Check the times. With few replicates, raise --max-padj: 1 skips the test."
         )
     return genes
 

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from timescore_core.errors import listing
 from timescore_core.threads import in_threads
 from timescore_core.timing.options import METHODS, FitOptions, Method, ScoreOptions
 from timescore_core.timing.scoring import SCORE_COLUMNS, score_normalized
+from timescore_core.timing.swaps import possible_swaps
 
 if TYPE_CHECKING:
     from timescore_core.timing.course import TimeCourse
@@ -74,6 +76,13 @@ class Validation:
                 note += f", and 90% intervals hold {found['coverage']:.0%} of the recorded times"
             notes.append(
                 f"{note} ({found['samples']} samples, {self.held_out['held_out'].n_unique()} folds)."
+            )
+        own = self.held_out.filter(pl.col("method") == self.default)
+        if undated := own.filter(pl.col("predicted_time").is_null())["sample_id"].to_list():
+            notes.append(f"{len(undated)} held-out samples get no date, and no interval: {listing(undated)}.")
+        if swapped := possible_swaps(own)["sample_id"].to_list():
+            notes.append(
+                f"Far off their recorded time when held out, so check their labels: {listing(swapped)}."
             )
         return tuple(notes)
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.fits import cardiac_fit, kidney_fit
 from tests.real import study
-from tests.studies import covered, known_delay, other_tissues, some_genes, thinned
+from tests.studies import coarse_reference, covered, known_delay, other_tissues, some_genes, thinned
 from timescore_core.timing.choice import rank_references
 from timescore_core.timing.delay import estimate_delay
 from timescore_core.timing.fit import fit_reference
@@ -84,9 +84,20 @@ def test_the_kidney_reference_dates_stem_cells_and_declines_heart():
     assert ranked.filter("best")["reference"].to_list() == ["cardiac"]
 
 
+def test_intervals_hold_between_a_coarse_references_timepoints():
+    reference, between = coarse_reference([1, 5, 10, 15])
+    assert covered(score(between, reference).table) >= 0.8
+
+
+def test_a_reference_of_late_days_only_still_declines_kidney():
+    reference, _ = coarse_reference(range(8, 16))
+    assert score(study("kidney_phipson"), reference).table["predicted_time"].count() == 0
+
+
 def test_another_batch_is_placed_between_whole_timepoints():
     found = score(study("kidney_phipson").only(["in_time_series=FALSE"]), kidney_fit().reference)
-    assert covered(found.table) >= 0.85
+    assert set(found.table["lower"].drop_nulls()) <= {4, 7, 10}
+    assert set(found.table["upper"].drop_nulls()) <= {7, 10, 18}
     assert "replicates only" in " ".join(found.notes)
 
 

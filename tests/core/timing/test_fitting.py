@@ -181,3 +181,29 @@ def test_a_refit_is_clearly_worse_only_on_shared_timepoints():
     assert not clearly_worse(off_by(0.01, early), old)
     assert not clearly_worse(off_by(1, late), Validation(old.held_out.filter(early), "whitened"))
     assert clearly_worse(Validation(old.held_out.clear(), "whitened"), old)
+
+
+def test_lines_seen_only_at_the_ends_cannot_calibrate():
+    study = simulate_course()
+    kept = study.samples.select((pl.col("cell_line") == "L1") | pl.col("day").is_in(["0", "12"])).to_series()
+    reference = fit_reference(study.take_samples(kept.to_numpy()), replace(BY_LINE, validate=False)).reference
+    assert reference.calibrated_on is None
+    assert score(simulate_cohort(), reference).table["lower"].count() == 0
+
+
+def test_a_references_own_bad_samples_are_named():
+    study = simulate_course()
+    study.values[:, 3] = 500
+    study.values[:, [8, 12]] = study.values[:, [12, 8]]
+    study.values[:, 20] = simulate_course("liver").values[:, 20]
+    notes = " ".join(fit_reference(study, BY_LINE).notes)
+    assert "one value for all genes are left out of the reference: L1_day6" in notes
+    assert "no interval: L3_day12" in notes and "labels: L2_day2, L2_day10" in notes
+
+
+def test_copied_replicates_and_counts_given_as_logs_are_refused():
+    study = simulate_course(lines=3)
+    with pytest.raises(TimescoreError, match="given as logs"):
+        fit_reference(replace(study, units="log"))
+    with pytest.raises(TimescoreError, match="copies of one sample"):
+        fit_reference(replace(study, values=np.tile(np.log2(study.values[:, :7] + 1), 3), units="log"))
