@@ -8,7 +8,6 @@ import polars as pl
 from benchmarks.physiospace_mixing import compendium, map_mixture, named, study, tissue_mixtures
 from timescore_core.physiospace.mapping import map_fold_changes
 from timescore_core.physiospace.options import MapOptions, Transform
-from timescore_core.physiospace.permutation import mean_difference
 from timescore_core.physiospace.space import Space
 from timescore_core.physiospace.sphere import transformed
 
@@ -60,7 +59,7 @@ def _mappings(mixed, onto) -> list[pl.DataFrame]:
     """The three transformations, and `spherical` times the square of each gene's top signature value."""
     weights = Space(compendium(onto), mixed.genes, MapOptions()).values.max(axis=1) ** 2
     is_mixed = np.asarray(mixed.samples["kind"] == "mixed")
-    change = weights * (transformed(mixed.values, "spherical", 1) @ mean_difference(is_mixed))
+    change = weights * transformed(mixed.values, "spherical", 1).changes(is_mixed[None])[0]
     changes = pl.DataFrame({"gene_id": mixed.genes, "mixed": change})
     weighted = map_fold_changes(changes, compendium(onto), MapOptions(drivers=0)).table
     return [*(map_mixture(mixed, onto, transform=name) for name in TRANSFORMS), weighted]

@@ -12,7 +12,7 @@ from timescore_core.physiospace.gene_sets import extreme_genes
 from timescore_core.physiospace.labellings import draw_labellings
 from timescore_core.physiospace.mapping import map_study
 from timescore_core.physiospace.options import MapOptions
-from timescore_core.physiospace.permutation import mean_difference, permutation_pvalues
+from timescore_core.physiospace.permutation import permutation_pvalues
 from timescore_core.physiospace.rank_sum import RankedSignatures, rank_sums
 from timescore_core.physiospace.space import Space
 from timescore_core.physiospace.sphere import transformed
@@ -41,10 +41,10 @@ def main() -> None:
 
     def one_contrast():
         labellings = draw_labellings(late, np.arange(len(late)), PERMUTATIONS, seed=0).in_group
-        values = transformed(pair.values, "spherical", 1)
+        sphered = transformed(pair.values, "spherical", 1)
         with threadpool_limits(1, "blas"):
-            permutation_pvalues(values, labellings, 0.05, space.statistic)
-        return mean_difference(labellings[:R_LABELLINGS]) @ values.T
+            permutation_pvalues(sphered, labellings, 0.05, space.statistic)
+        return sphered.changes(labellings[:R_LABELLINGS])
 
     changes = one_contrast()
     with TemporaryDirectory() as folder:

@@ -11,12 +11,12 @@ def cluster_signatures(values: Floats) -> Floats:
     """Average linkage on 1 - Pearson's r between the columns, as SciPy's linkage matrix."""
     if values.shape[1] < 2:
         return np.empty((0, 4))
-    distances = 1 - _correlations(values)[np.triu_indices(values.shape[1], 1)]
+    distances = 1 - correlations(values)[np.triu_indices(values.shape[1], 1)]
     return np.asarray(linkage(distances, method="average"))
 
 
-def _correlations(values: Floats) -> Floats:
-    """Over the genes that each pair shares; 0 for a pair that shares too few to tell."""
+def correlations(values: Floats) -> Floats:
+    """Pearson's r between the columns, over the genes that each pair shares; 0 if that is too few."""
     present = (~np.isnan(values)).astype(np.float64)
     centred = np.nan_to_num(values - mean_of_present(values.T))
     shared, sums = present.T @ present, centred.T @ present
@@ -24,3 +24,6 @@ def _correlations(values: Floats) -> Floats:
         squares = (centred**2).T @ present - sums**2 / shared
         r = (centred.T @ centred - sums * sums.T / shared) / np.sqrt(squares * squares.T)
     return np.asarray(np.clip(np.nan_to_num(r), -1, 1))
+
+
+_correlations = correlations

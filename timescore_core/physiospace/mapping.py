@@ -11,7 +11,6 @@ from timescore_core.genes.identifiers import match_genes
 from timescore_core.physiospace.compendium import Compendium
 from timescore_core.physiospace.contrasts import Comparison, Contrast, NoContrast, choose_contrasts
 from timescore_core.physiospace.options import MIN_GENES, MapOptions
-from timescore_core.physiospace.permutation import mean_difference
 from timescore_core.physiospace.ready_changes import map_fold_change_study, map_fold_changes, map_gene_lists
 from timescore_core.physiospace.scale import log_expression, mean_of_present, usable_samples
 from timescore_core.physiospace.scores import PhysioScores
@@ -34,7 +33,8 @@ def map_study(study: Study, compendium: Compendium, options: MapOptions | None =
     if options.fold_changes:
         return map_fold_change_study(study, compendium, options)
     study, comparison = _usable_comparison(study, options)
-    study = match_genes(log_expression(study), compendium.genes)
+    study = log_expression(study)  # a step of its own, which frees the values of the last
+    study = match_genes(study, compendium.genes)
     space = Space(compendium, study.genes, options)
     with threadpool_limits(1, "blas"):  # the permutations have threads of their own
         if comparison.baseline is None:
@@ -68,26 +68,30 @@ def _against_baseline(
     for i, contrast in enumerate(contrasts):
         samples = np.union1d(contrast.samples, baseline.samples)
         in_group, values = np.isin(samples, contrast.samples), study.values[:, samples]
-        complete = ~np.isnan(values.sum(axis=1))
-        if complete.sum() < MIN_GENES:
+        # Asking the same of every labelling keeps the permutation test exact.
+        kept = np.isnan(values).sum(axis=1) < min(len(contrast.samples), len(baseline.samples))
+        if kept.sum() < MIN_GENES:
             raise TimescoreError(
-                f"Only {complete.sum()} genes of the compendium are expressed and have a value in every "
-                f"sample of '{contrast.label}' and '{baseline.label}', and at least {MIN_GENES} are needed."
+                f"Only {kept.sum()} genes of the compendium are expressed and have values in "
+                f"'{contrast.label}' and '{baseline.label}', and at least {MIN_GENES} are needed."
             )
-        values, weights = values[complete], mean_difference(in_group)
+        values = values[kept]
         sphered = transformed(values, options.transform, options.threshold)
-        changes[i, complete], plain[i, complete] = sphered @ weights, values @ weights
-        tests.run(contrast.label, samples, in_group, sphered, complete)
+        changes[i, kept] = sphered.changes(in_group[None])[0]
+        plain[i, kept] = mean_of_present(values[:, in_group]) - mean_of_present(values[:, ~in_group])
+        tests.run(contrast.label, samples, in_group, sphered, kept)
     scores = tests.added_to(space.score_changes([contrast.label for contrast in contrasts], changes, plain))
     if missing := int(np.isnan(changes).sum(axis=1).max()):
-        note = f"A gene missing from any sample of a contrast is left out of it: up to {missing:,} genes."
+        note = f"Genes with too many missing values are left out of a contrast: up to {missing:,}."
         return replace(scores, notes=(*scores.notes, note))
     return scores
 
 
 def _against_mean(study: Study, groups: list[Contrast], space: Space) -> PhysioScores:
     """Sphering a whole cohort would remove what its samples share, which is the very thing to be named."""
-    changes = np.array([mean_of_present(study.values[:, group.samples]) for group in groups])
+    changes = np.empty((len(groups), len(study.genes)))
+    for change, group in zip(changes, groups, strict=True):
+        change[:] = mean_of_present(study.values[:, group.samples])
     changes -= mean_of_present(changes.T)
     scores = space.score_changes([group.label for group in groups], changes, changes)
     note = "Changes from a mean are not transformed and have no p-value: the scores only rank the tissues."

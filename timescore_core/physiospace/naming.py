@@ -10,7 +10,7 @@ from timescore_core.errors import TimescoreError
 from timescore_core.genes.identifiers import match_genes
 from timescore_core.physiospace.compendium import Compendium
 from timescore_core.physiospace.options import MapOptions, SignatureOptions
-from timescore_core.physiospace.ready_changes import map_fold_change_study
+from timescore_core.physiospace.ready_changes import map_columns
 from timescore_core.physiospace.scale import mean_of_present
 from timescore_core.physiospace.signatures import tissues_of
 from timescore_core.study import Study
@@ -36,7 +36,7 @@ def name_tissues(
         means = np.column_stack([mean_of_present(atlas.values[:, samples]) for samples in tissues.values()])
         names = pl.DataFrame({"sample_id": list(tissues)})
         changes = Study(atlas.genes, means - mean_of_present(means)[:, None], names, "log")
-    top = map_fold_change_study(changes, compendium, MapOptions(drivers=0)).top()
+    top = map_columns(changes, compendium, MapOptions(drivers=0)).top()
     alike = [like_named(tissue, compendium.signatures) for tissue in top["contrast"]]
     agrees = [name in names if names else None for name, names in zip(top["signature"], alike, strict=True)]
     return top.select(

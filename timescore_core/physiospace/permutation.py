@@ -6,30 +6,22 @@ import numpy as np
 
 from timescore_core.arrays import Floats, Mask
 from timescore_core.physiospace.gene_sets import Sets, extreme_genes
+from timescore_core.physiospace.sphere import Sphered
 from timescore_core.physiospace.tally import LANES
 from timescore_core.threads import blocks, in_threads
 
 
-def mean_difference(in_group: Mask) -> Floats:
-    """Weights on the samples (the last axis) that give the group's mean minus the mean of the rest."""
-    inside = in_group.sum(axis=-1, keepdims=True)
-    weights: Floats = np.where(in_group, 1 / inside, -1 / (in_group.shape[-1] - inside))
-    return weights
-
-
 def permutation_pvalues(
-    values: Floats, labellings: Mask, fraction: float, statistic: Callable[[Sets], Floats]
+    sphered: Sphered, labellings: Mask, fraction: float, statistic: Callable[[Sets], Floats]
 ) -> Floats:
     """(1 + the other labellings whose statistic is as far from 0 as the first's) / (1 + their number).
 
-    `values` is the transformed genes x samples, and `statistic` takes gene sets to one value a signature.
+    `statistic` takes gene sets to one value a signature.
     """
-    # Single precision is twice as fast, and only has to put the genes in order.
-    weights = mean_difference(labellings).astype(np.float32)
-    samples = np.ascontiguousarray(values.T, dtype=np.float32)
+    sphered = sphered.in_single_precision()
 
     def strengths(block: slice) -> Floats:
-        return np.abs(statistic(extreme_genes(weights[block] @ samples, fraction)))
+        return np.abs(statistic(extreme_genes(sphered.changes(labellings[block]), fraction)))
 
-    strength = np.vstack(in_threads(strengths, blocks(len(weights), LANES)))
+    strength = np.vstack(in_threads(strengths, blocks(len(labellings), LANES)))
     return np.asarray((strength >= strength[0] * (1 - 1e-9)).mean(axis=0))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,54 +12,85 @@ from timescore_core.genes.identifiers import match_genes
 from timescore_core.physiospace.compendium import Compendium
 from timescore_core.physiospace.contrasts import require_few_enough
 from timescore_core.physiospace.gene_sets import DOWN, UP
-from timescore_core.physiospace.options import MIN_SET, MapOptions
+from timescore_core.physiospace.options import MIN_GENES, MIN_SET, MapOptions
 from timescore_core.physiospace.scores import PhysioScores
 from timescore_core.physiospace.space import Space
+from timescore_core.readers.frames import as_polars
+from timescore_core.readers.headings import is_fold_change
 from timescore_core.study import Study
 
-# As DESeq2, edgeR, limma, Seurat and Scanpy name it, beside columns that are no fold changes.
-_FOLD_CHANGE_COLUMNS = ("log2FoldChange", "logFC", "log2FC", "avg_log2FC", "avg_logFC", "logfoldchanges")
 _UNTESTED = "Ready-made changes have no samples to permute, so the scores only rank the tissues."
 
 
-def map_fold_changes(
-    table: pl.DataFrame, compendium: Compendium, options: MapOptions | None = None
-) -> PhysioScores:
-    """PhysioScores of log fold changes: `gene_id`, and one column a contrast. A repeated gene is averaged."""
-    if "gene_id" not in table.columns:
-        raise TimescoreError(f"The fold changes need a column 'gene_id', but have: {listing(table.columns)}.")
-    numbers = [name for name, kind in table.schema.items() if kind.is_numeric() and name != "gene_id"]
+def map_fold_changes(table: Any, compendium: Compendium, options: MapOptions | None = None) -> PhysioScores:
+    """PhysioScores of a polars or pandas table of log fold changes, with one column a contrast.
+
+    The genes are in `gene_id`, or else in a first column (or index) of text. A repeated gene is averaged.
+    """
+    frame = as_polars(table)
+    if "gene_id" not in frame.columns and frame.dtypes[:1] != [pl.String]:
+        raise TimescoreError(f"The fold changes need a column 'gene_id', but have: {listing(frame.columns)}.")
+    genes = frame["gene_id" if "gene_id" in frame.columns else frame.columns[0]].cast(pl.String)
+    columns = [column for column in frame if column.name != genes.name]
+    _require_wide(genes, columns)
+    numbers = [column for column in columns if column.dtype.is_numeric()]
     if not numbers:
-        raise TimescoreError("The fold changes have no column of numbers beside 'gene_id'.")
-    text = [name for name in table.columns if name not in (*numbers, "gene_id")]
+        raise TimescoreError("The fold changes have no column of numbers beside the genes.")
+    text = [column.name for column in columns if not column.dtype.is_numeric()]
     changes = (
-        table.drop_nulls("gene_id")
-        .group_by(pl.col("gene_id").cast(pl.String))
-        .agg(pl.col(numbers).cast(pl.Float64).fill_nan(None).mean())
+        pl.DataFrame({f"column_{i}": column.cast(pl.Float64) for i, column in enumerate(numbers)})
+        .fill_nan(None)
+        .group_by(genes.alias("gene_id"))
+        .mean()
+        .drop_nulls("gene_id")
         .sort("gene_id")
     )
     study = Study(
         tuple(changes["gene_id"]),
         changes.drop("gene_id").to_numpy(),
-        pl.DataFrame({"sample_id": numbers}),
+        pl.DataFrame({"sample_id": [column.name for column in numbers]}),
         "log",
         (f"Left out for not being numbers: {listing(text)}.",) if text else (),
     )
     return map_fold_change_study(study, compendium, options or MapOptions())
 
 
+def _require_wide(genes: pl.Series, columns: list[pl.Series]) -> None:
+    """Contrasts that are stacked one under another would otherwise be averaged into one."""
+    rows = pl.DataFrame({"gene": genes})
+    if genes.drop_nulls().is_duplicated().sum() <= genes.count() / 2:
+        return
+    for column in columns:
+        if column.n_unique() * MIN_GENES <= len(column) and rows.with_columns(of=column).is_unique().all():
+            raise TimescoreError(
+                f"The fold changes have a row for each gene and '{column.name}'. "
+                "Pivot them to one column a contrast."
+            )
+
+
 def map_fold_change_study(study: Study, compendium: Compendium, options: MapOptions) -> PhysioScores:
-    """The same for a study whose columns are fold changes."""
-    known = {name.casefold() for name in _FOLD_CHANGE_COLUMNS}
-    named = np.array([name.casefold() in known for name in study.sample_ids])
+    """The same for a study whose columns are fold changes, or test results with some that are."""
+    named = np.array([is_fold_change(name) for name in study.sample_ids])
     if named.any() and not named.all():
         study = study.take_samples(named)
         study = study.noting(f"Of this table of test results, only {listing(study.sample_ids)} is mapped.")
+    one_way = (study.values > 0).any(axis=0) != (study.values < 0).any(axis=0)
+    if one_way.any():
+        raise TimescoreError(
+            "Log fold changes go both up and down, but these columns have one sign only: "
+            f"{listing(np.array(study.sample_ids)[one_way])}. Give the raised and the lowered genes, "
+            "take log2 of ratios, and leave out any column that is no fold change."
+        )
+    return map_columns(study, compendium, options)
+
+
+def map_columns(study: Study, compendium: Compendium, options: MapOptions) -> PhysioScores:
+    """Each column as a change, whatever its name."""
     require_few_enough(study.samples.height)
     if infinite := int(np.isinf(study.values).sum()):
+        study = replace(study, values=np.where(np.isinf(study.values), np.nan, study.values))
         study = study.noting(f"Infinite fold changes are left out: {infinite:,}.")
-    finite = replace(study, values=np.where(np.isinf(study.values), np.nan, study.values), units="log")
-    study = match_genes(finite, compendium.genes)
+    study = match_genes(replace(study, units="log"), compendium.genes)
     changes = np.ascontiguousarray(study.values.T)
     scores = Space(compendium, study.genes, options).score_changes(study.sample_ids, changes, changes)
     return replace(scores, notes=(*study.notes, *scores.notes, _UNTESTED))
@@ -96,6 +128,7 @@ def _shared(genes: Sequence[str], side: str, compendium: Compendium) -> set[str]
         listed = match_genes(study, compendium.genes).genes
     if len(listed) < MIN_SET:
         raise TimescoreError(
-            f"The {side} list has {len(listed)} genes to test, and needs at least {MIN_SET}."
+            f"The {side} list needs at least {MIN_SET} genes of the compendium, one a line, "
+            f"but has {len(listed)}{': ' if listed else ''}{listing(listed)}."
         )
     return set(listed)

@@ -37,27 +37,31 @@ def usable_samples(study: Study) -> Study:
     )
 
 
-def linear_to_cpm(study: Study) -> Floats:
-    """TMM CPM. TMM compares only the genes that two samples both detect, so a missing one takes no part."""
-    measured = np.nan_to_num(study.values)
-    if study.units == "linear":  # a column's total is arbitrary, so it may not weight the comparison
-        measured *= 1e6 / measured.sum(axis=0)
-    cpm: Floats = study.values / (np.nansum(study.values, axis=0) * tmm_factors(measured) / 1e6)
-    return cpm
-
-
 def log_expression(study: Study) -> Study:
     """log2(TMM CPM + 1) of the genes that reach 1 CPM in some sample. Log values are taken as they are."""
     if study.units == "log":
         return study
-    cpm = linear_to_cpm(study)
-    expressed = np.flatnonzero((cpm >= MIN_CPM).any(axis=1))
+    millions = _library_sizes(study) / 1e6
+    expressed = np.flatnonzero((study.values >= MIN_CPM * millions).any(axis=1))
+    values = study.values[expressed]  # the one copy, worked on in place
+    values /= millions
+    values += 1
     genes = tuple(study.genes[i] for i in expressed)
-    return replace(study, genes=genes, values=np.log2(cpm[expressed] + 1), units="log")
+    return replace(study, genes=genes, values=np.log2(values, out=values), units="log")
+
+
+def _library_sizes(study: Study) -> Floats:
+    """TMM compares only the genes that two samples both detect, so a missing one takes no part."""
+    measured = np.fmax(study.values, 0)
+    totals = measured.sum(axis=0)
+    if study.units == "linear":  # a column's total is arbitrary, so it may not weight the comparison
+        measured *= 1e6 / totals
+    return np.asarray(totals * tmm_factors(measured))
 
 
 def mean_of_present(values: Floats) -> Floats:
     """Each row's mean over the values that are not missing, or NaN where all are."""
+    present = ~np.isnan(values)
     with np.errstate(invalid="ignore"):
-        means: Floats = np.nansum(values, axis=1) / (~np.isnan(values)).sum(axis=1)
+        means: Floats = values.sum(axis=1, where=present) / present.sum(axis=1)
     return means

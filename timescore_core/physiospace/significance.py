@@ -13,9 +13,11 @@ from timescore_core.physiospace.options import MapOptions
 from timescore_core.physiospace.permutation import permutation_pvalues
 from timescore_core.physiospace.scores import COLUMNS, PhysioScores
 from timescore_core.physiospace.space import Space
+from timescore_core.physiospace.sphere import Sphered
+from timescore_core.readers.headings import plain
 from timescore_core.study import Study
 
-LINE_COLUMNS = ("pair", "cell_line", "line", "patient", "donor", "subject", "individual")
+LINE_COLUMNS = ("pair", "cell_line", "line", "patient", "donor", "subject", "individual", "clone")
 PERMUTATIONS = 1000
 MIN_SAMPLES = 9  # a side, unless permutations are asked for
 
@@ -33,8 +35,8 @@ class PermutationTests:
         self._exhaustive: list[str] = []
         self._too_small: list[str] = []
 
-    def run(self, label: str, samples: Indices, in_group: Mask, values: Floats, genes: Mask) -> None:
-        """Test one contrast, where `values` holds the transformed `genes` x `samples`."""
+    def run(self, label: str, samples: Indices, in_group: Mask, sphered: Sphered, genes: Mask) -> None:
+        """Test one contrast, where `sphered` holds these `samples` and `genes`."""
         options = self._options
         if not self._count:
             return
@@ -45,7 +47,7 @@ class PermutationTests:
         if drawn.exhaustive:
             self._exhaustive.append(f"{label} ({len(drawn.in_group):,} in all)")
         statistic = self._space.statistic if genes.all() else self._space.only(genes).statistic
-        self._pvalues[label] = permutation_pvalues(values, drawn.in_group, options.fraction, statistic)
+        self._pvalues[label] = permutation_pvalues(sphered, drawn.in_group, options.fraction, statistic)
 
     def added_to(self, scores: PhysioScores) -> PhysioScores:
         """The scores with their p-values, adjusted over the signatures of each contrast."""
@@ -78,12 +80,13 @@ class PermutationTests:
 
 
 def _line_column(study: Study, options: MapOptions) -> str | None:
-    """The column named, or else one with a usual name that is not itself what is compared."""
+    """The column named, or else one of a usual name that tells samples apart and is not what is compared."""
     if options.group is not None:
         return study.column(options.group).name
     compared = study.find_column(options.by) if options.by else None
-    found = (study.find_column(name) for name in LINE_COLUMNS)
-    return next((column for column in found if column and column != compared), None)
+    spelled = {plain(column): column for column in reversed(study.samples.columns) if column != compared}
+    usual = (spelled.get(plain(name) + ending) for name in LINE_COLUMNS for ending in ("", "id"))
+    return next((name for name in usual if name and study.samples[name].drop_nulls().n_unique() > 1), None)
 
 
 def _line_numbers(study: Study, column: str | None) -> Indices:

@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -77,7 +78,7 @@ def test_order_and_thread_count_do_not_matter(course, tissues, monkeypatch, perm
 def test_missing_values_are_left_out_of_their_own_contrast_only(course, tissues):
     whole = log_expression(course)
     values = whole.values.copy()
-    values[:500, whole.sample_ids.index("L2_day4")] = np.nan
+    values[:500, np.asarray(whole.samples["day"] == "4")] = np.nan
     found = map_study(replace(whole, values=values), tissues).table
     without = map_study(whole.take_genes(np.arange(500, len(values))), tissues).table
     assert_frame_equal(found.filter(contrast="4"), without.filter(contrast="4"))
@@ -158,3 +159,25 @@ def test_bad_input_is_refused_with_its_cause(course, tissues):
 def test_options_out_of_range_are_refused(options):
     with pytest.raises(TimescoreError, match=next(iter(options))):
         MapOptions(**options)
+
+
+def test_scattered_missing_values_cost_few_genes(course, tissues):
+    values = course.values.copy()
+    values[np.random.default_rng(0).random(values.shape) < 0.2] = np.nan
+    found, whole = (map_study(study, tissues).top() for study in (replace(course, values=values), course))
+    assert found["signature"].to_list() == ["mesoderm", "heart"]
+    assert (found["genes_used"] > 0.98 * whole["genes_used"]).all()
+    np.testing.assert_allclose(found["score"], whole["score"], rtol=0.15)
+
+
+def test_a_large_cohort_is_copied_no_more_than_twice_at_a_time(course, tissues):
+    values = np.random.default_rng(0).poisson(course.values[:, :1], (2000, 2500))
+    cohort = Study(course.genes, values, pl.DataFrame({"sample_id": range(2500)}), "counts")
+    map_study(course, tissues)  # loads the kernels and the gene table
+    tracemalloc.start()
+    try:
+        map_study(cohort, tissues, MapOptions(drivers=0))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 3 * cohort.values.nbytes

@@ -29,13 +29,13 @@ def test_transformations_are_the_papers_svd(seed, samples, threshold):
     random = np.random.default_rng(seed)
     values = random.normal(5, 1, (200, samples)) * random.uniform(0.1, 3, (200, 1))
     expected, sd = by_svd(values, threshold), values.std(axis=1, ddof=1, keepdims=True)
-    np.testing.assert_allclose(transformed(values, "standardized", threshold), expected, atol=1e-9)
-    np.testing.assert_allclose(transformed(values, "spherical", threshold), expected * sd, atol=1e-9)
+    np.testing.assert_allclose(transformed(values, "standardized", threshold).values.T, expected, atol=1e-9)
+    np.testing.assert_allclose(transformed(values, "spherical", threshold).values.T, expected * sd, atol=1e-9)
 
 
 def test_a_constant_gene_is_not_standardised_into_a_change():
     values = np.vstack([np.full(7, 0.1), np.random.default_rng(0).normal(size=(50, 7))])
-    assert not transformed(values, "standardized", 1)[0].any()
+    assert not transformed(values, "standardized", 1).values[:, 0].any()
 
 
 def test_pairs_swap_within_themselves():
@@ -65,7 +65,7 @@ def test_pvalues_are_those_of_a_slow_enumeration(tissues, paired, test):
     random = np.random.default_rng(5)
     values = random.normal(size=(len(tissues.genes), 8))
     values[:, :4] += 0.02 * tissues.values[:, [3]]
-    values[:300, 2] = np.nan
+    values[:300, 2:6] = np.nan
     sheet = pl.DataFrame({"sample_id": list("abcdefgh"), "kind": list("xxxxyyyy"), "pair": list("12341234")})
     study = Study(tissues.genes, values, sheet if paired else sheet.drop("pair"), "log")
     options = MapOptions(by="kind", baseline="y", permutations=1000, test=test)
@@ -107,3 +107,51 @@ def test_replicates_of_two_lines_are_no_evidence_about_their_conditions(course, 
         one_line_a_side, tissues, MapOptions(by="cell_line", baseline="0", transform="standardized")
     )
     assert compared.table["pvalue"].min() < 0.05
+
+
+@pytest.mark.parametrize("name", ["clone", "Donor ID", "patient_id", "CellLine", "cell.line"])
+def test_lines_are_found_under_their_usual_names_past_columns_that_say_nothing(course, tissues, name):
+    study = course.only(["day=0", "day=12"])
+    thirds = pl.col("day") + "_" + (pl.col("cell_line").str.slice(1).cast(int) % 3).cast(str)
+    sheet = study.samples.select("sample_id", "day", thirds.alias(name), pair=None, line=pl.lit("H9"))
+    table = map_study(replace(study, samples=sheet), tissues, MapOptions(transform="standardized")).table
+    assert table["pvalue"].min() == 2 / 20  # three lines against three
+
+
+def holed(seed=0):
+    random = np.random.default_rng(seed)
+    values = random.normal(5, 1, (300, 12))
+    values[random.random(values.shape) < 0.1] = np.nan
+    return values, np.array([random.permutation(12) < 5 for _ in range(4)])
+
+
+def test_an_untransformed_change_is_between_the_means_of_the_values_present():
+    values, labellings = holed()
+    expected = [
+        np.nanmean(values[:, row], axis=1) - np.nanmean(values[:, ~row], axis=1) for row in labellings
+    ]
+    sphered = transformed(values, "none", 1)
+    np.testing.assert_allclose(sphered.changes(labellings), expected, atol=1e-12)
+    np.testing.assert_allclose(sphered.in_single_precision().changes(labellings), expected, atol=1e-5)
+
+
+def test_a_transformed_change_is_a_slope_over_the_values_present():
+    values, labellings = holed()
+    sphered = transformed(values, "spherical", 1)
+    weights = sphered.sphering @ np.where(labellings[0], 1 / 5, -1 / 7)
+    slopes = [stats.linregress(weights[~np.isnan(row)], row[~np.isnan(row)]).slope for row in values]
+    np.testing.assert_allclose(sphered.changes(labellings)[0] / (weights @ weights), slopes, atol=1e-9)
+
+
+def test_pvalues_stay_exact_with_missing_values(tissues):
+    """Of all the labellings, each taken as the observed one, a share p has a p-value of p or less."""
+    random = np.random.default_rng(1)
+    values = random.normal(size=(len(tissues.genes), 6))
+    values[random.random(values.shape) < 0.25] = np.nan
+    options, found = MapOptions(by="kind", baseline="false", permutations=20, drivers=0), []
+    for group in combinations(range(6), 2):
+        sheet = pl.DataFrame({"sample_id": list("abcdef"), "kind": np.isin(range(6), group)})
+        table = map_study(Study(tissues.genes, values, sheet, "log"), tissues, options).table
+        found.append(table.sort("signature")["score", "pvalue"].to_numpy())
+    strengths, pvalues = np.abs(found).T
+    np.testing.assert_allclose(pvalues, stats.rankdata(-strengths, "max", axis=1) / 15)

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
@@ -99,3 +103,11 @@ def test_missing_changes_do_not_count_towards_the_sets_size():
     changes = np.concatenate([np.arange(100.0), np.full(900, np.nan)])[None]
     sets = extreme_present_genes(changes, 0.05)[0]
     assert np.flatnonzero(sets).tolist() == [0, 1, 2, 3, 4, 95, 96, 97, 98, 99]
+
+
+def test_rank_sums_need_no_particular_vector_instructions(tmp_path):
+    twin = f"{__file__}::{test_rank_sum_is_scipys_with_ties_and_missing_values.__name__}"
+    generic = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", twin]
+    done = subprocess.run(command, env=generic, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

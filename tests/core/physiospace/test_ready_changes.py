@@ -72,6 +72,38 @@ def test_bad_input_is_refused_with_its_cause(changes, tissues):
         with pytest.raises(TimescoreError, match=message):
             map_fold_changes(table, tissues)
     genes = tissues.genes
-    for up, down, message in [(genes[:3], genes[10:30], "up list has 3"), (genes[:11], genes[10:30], "both")]:
+    for up, down, message in [
+        (genes[:3], genes[10:30], "up list .* has 3"),
+        (genes[:11], genes[10:30], "both"),
+    ]:
         with pytest.raises(TimescoreError, match=message):
             map_gene_lists(up, down, tissues)
+
+
+def test_pandas_tables_and_any_column_name_will_do(changes, tissues):
+    expected = map_fold_changes(changes, tissues).table.drop("contrast")
+    indexed = changes.to_pandas().set_index("gene_id").rename_axis(index=None)
+    for table in (indexed, changes.rename({"change": "^a.*$"}), changes.rename({"gene_id": "symbol"})):
+        assert_frame_equal(map_fold_changes(table, tissues).table.drop("contrast"), expected)
+
+
+def test_the_statistics_of_joined_results_tables_are_not_mapped(changes, tissues):
+    joined = changes.select("gene_id", late_log2FC="change", late_stat=-pl.col("change"), late_padj=0.5)
+    assert map_fold_changes(joined, tissues).top()["contrast", "signature"].rows() == [
+        ("late_log2FC", "liver")
+    ]
+
+
+def test_a_repeated_gene_is_averaged_but_stacked_contrasts_are_not(changes, tissues):
+    noise = pl.Series(np.random.default_rng(1).normal(size=changes.height))
+    halves = [changes.with_columns(pl.col("change") + side * noise, cluster=side) for side in (1, -1)]
+    found = map_fold_changes(pl.concat(halves).drop("cluster"), tissues)
+    assert_frame_equal(found.table, map_fold_changes(changes, tissues).table)
+    with pytest.raises(TimescoreError, match="each gene and 'cluster'"):
+        map_fold_changes(pl.concat(halves), tissues)
+
+
+def test_changes_of_one_sign_have_no_down_set(changes, tissues):
+    for table in (changes.filter(pl.col("change") > 0), changes.with_columns(2 ** pl.col("change"))):
+        with pytest.raises(TimescoreError, match="one sign only"):
+            map_fold_changes(table, tissues)
