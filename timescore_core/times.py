@@ -11,7 +11,7 @@ from timescore_core.options import TimeUnit
 from timescore_core.study import Study
 
 TIME_COLUMNS = (
-    *("day_numeric", "day", "time", "days", "timepoint", "time_point", "hours", "hour", "hpi", "dpi"),
+    *("day_numeric", "day", "time", "days", "timepoint", "time_point", "hours", "hour", "hrs", "hpi", "dpi"),
     *("differentiation_day", "day_of_differentiation", "days_of_differentiation"),
 )
 
@@ -21,7 +21,8 @@ _HOURS_IN: dict[str, float] = {
     **dict.fromkeys(("d", "day", "days", "dpi", "dpc", "div"), 24.0),
     **dict.fromkeys(("w", "wk", "wks", "week", "weeks"), 168.0),
 }
-_TIME = re.compile(r"(?:([a-z]+)[\s_.:]*)?([+-]?\d*[.,]?\d+(?:e[+-]?\d+)?)[\s_]*([a-z]+)?\.?")
+_TIME = re.compile(r"(?:([a-z]+)(?:\s+-\s|[\s_.:])*)?([+-]?\d*[.,]?\d+(?:e[+-]?\d+)?)[\s_-]*([a-z]+)?\.?")
+_OTHER_UNITS = {"sec", "secs", "seconds", "month", "months", "yr", "yrs", "year", "years"}
 _NO_TIME = ("", "na", "n/a", "nan", "null", "none", "-", "?", "unknown")
 
 
@@ -58,6 +59,11 @@ def read_times(
             f"In column '{name}', some times have a unit, but {listing(dict.fromkeys(bare))} have none. "
             "Type the unit after each, or give --time-unit."
         )
+    if not stated and (coded := [text for text in bare if text and text.strip()[0] in "tT"]):
+        raise TimescoreError(
+            f"In column '{name}', {listing(dict.fromkeys(coded), 4)} could be hours, days or an order. "
+            "Type each time with its unit, or give --time-unit."
+        )
     bare_hours = stated or max(typed, default=_HOURS_IN[default_unit])
     result: TimeUnit = "days" if bare_hours >= 24 else "hours"
     values = [number * ((hours or bare_hours) / _HOURS_IN[result]) for number, hours in parsed]
@@ -71,20 +77,28 @@ def _time_column(study: Study) -> str | None:
 
 
 def _without_hyphens(texts: list[str | None]) -> list[str | None]:
-    """Where every time is typed like `day-7`, the hyphen joins; beside `D0` and `D3`, `D-1` is negative."""
-    numbered = [text for text in texts if text and re.search(r"\d", text)]
-    if not all(re.match(r"\s*[A-Za-z]+-\d", text) for text in numbered):
+    """Where every time is typed like `day-7`, or one is `day-0`, the hyphen joins; else `D-1` is negative."""
+    numbered = {text for text in texts if text and re.search(r"\d", text)}
+    joined = {text for text in numbered if re.match(r"\s*[A-Za-z]+-\d", text)}
+    if joined != numbered and not any(re.search(r"-0+\s*$", text) for text in joined):
         return texts
-    return [re.sub(r"-(?=\d)", " ", text, count=1) if text else text for text in texts]
+    return [re.sub(r"-(?=\d)", " ", text, count=1) if text and text in joined else text for text in texts]
 
 
 def _stated_hours(study: Study, column: str) -> float | None:
     """Hours in the unit that the column's name states, or else the one that a `time_unit` column does."""
     texts = [column]
-    if unit_column := study.find_column("time_unit"):
-        texts.append(" ".join(study.samples[unit_column].drop_nulls().unique()))
+    if unit_column := study.find_column(
+        "time_unit", "time_units", "timeunit", f"{column}_unit", "unit", "units"
+    ):
+        texts.append(
+            " ".join(cell for cell in study.samples[unit_column].drop_nulls().unique() if "/" not in cell)
+        )  # not mg/day
     for text in texts:
-        found = {_HOURS_IN[word] for word in re.findall(r"[a-z]+", text.casefold()) if word in _HOURS_IN}
+        words = set(re.findall(r"[a-z]+", text.casefold()))
+        if other := words & _OTHER_UNITS:
+            raise TimescoreError(f"The times in '{column}' are in {min(other)}. Give them in days or hours.")
+        found = {_HOURS_IN[word] for word in words if word in _HOURS_IN}
         if len(found) > 1:
             raise TimescoreError(
                 f"The times in '{column}' have several units ({text}). Type each, as in 48h."
@@ -105,5 +119,10 @@ def _parse(text: str | None, sample: str, column: str) -> tuple[float, float | N
         raise TimescoreError(
             f"Sample '{sample}' has '{text}' in column '{column}', which is not a time. "
             "Write a number such as 7, D7 or 48h, or leave it empty."
+        )
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", match[2]):
+        raise TimescoreError(
+            f"Sample '{sample}' has '{text}' in column '{column}', which may be a fraction or a number in "
+            "the thousands. Write it with a decimal point, or without the comma."
         )
     return float(match[2].replace(",", ".")), _HOURS_IN[words[0]] if words else None

@@ -21,6 +21,8 @@ def times(column, texts, **options):
         ("time_hours", ["0", "36"], [0, 1.5]),
         ("hpi", ["6", "1d"], [0.25, 1]),
         ("Timepoint", ["Day-0", "Day-7"], [0, 7]),
+        ("day", ["Day-0", "Day-3", "Day 7", "Day - 9", "12-day"], [0, 3, 7, 9, 12]),
+        ("Time (h)", ["T0", "T36"], [0, 1.5]),
         ("day", ["D-1", "D0", "D3"], [-1, 0, 3]),
         ("day", ["3", None, "n/a"], [3, np.nan, np.nan]),
     ],
@@ -35,12 +37,24 @@ def test_typed_times_become_numbers_in_one_unit(column, texts, days):
         (["12h", "3"], "3 have none"),
         (["3-4", "5"], "'3-4'"),
         (["iPSC", "5"], "'iPSC'"),
+        (["T0", "T24"], "hours, days or an order"),
+        (["1,440 min"], "in the thousands"),
         (["7 months"], "months"),
     ],
 )
 def test_an_ambiguous_time_is_refused(texts, cause):
     with pytest.raises(TimescoreError, match=cause):
         times("time", texts)
+
+
+def test_a_column_in_months_is_not_read_as_days():
+    with pytest.raises(TimescoreError, match="in months"):
+        read_times(
+            Study(
+                ("g",), np.zeros((1, 1)), pl.DataFrame({"sample_id": ["s"], "age_months": ["3"]}), "counts"
+            ),
+            "age_months",
+        )
 
 
 def test_a_stated_unit_settles_bare_numbers():

@@ -1,6 +1,5 @@
 """Public files, fetched once: from the mirror folder if it has them, and never cached unless whole."""
 
-import gzip
 import hashlib
 import os
 import re
@@ -16,7 +15,7 @@ from urllib.request import Request, urlopen
 
 from timescore_core.errors import TimescoreError
 from timescore_core.readers.limits import require_within
-from timescore_core.readers.text import is_web_page
+from timescore_core.readers.text import is_web_page, open_bytes, read_to_end
 from timescore_core.storage import staged
 
 ATTEMPTS = 4
@@ -131,10 +130,8 @@ def _require_whole(draft: Path, sha256: str | None, check: Callable[[Path], obje
         raise TimescoreError(
             f"The server sent a web page, such as a browser challenge, in place of {draft.name}."
         )
-    if start.startswith(b"\x1f\x8b"):
-        with gzip.open(draft) as content:
-            while content.read(2**24):
-                require_within(draft.name, content.tell(), "bytes")
+    with open_bytes(draft) as content:
+        read_to_end(content, draft)
     if sha256 and (found := _checksum(draft)) != sha256.casefold():
         raise TimescoreError(f"The checksum of {draft.name} is {found}, not {sha256}. The file has changed.")
     if check:

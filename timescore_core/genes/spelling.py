@@ -7,6 +7,8 @@ import polars as pl
 
 from timescore_core.errors import listing
 
+# StringTie's `MSTRG.7|TP53`, RefSeq's `gene-TP53`, TCGA's `TP53|7157`, DepMap's `TP53 (7157)`, `TP53__chr17`
+_AROUND_SYMBOL = r"^(?:M?STRG\.\d+\||GENE-(?:[^|]+\|)?)|(?:\|\d+| \(\d+\)|__CHR\w+)$"
 _MONTH = r"(?:MAR|MRZ|SEPT?|DEC|DEZ)"
 _DATE = (
     rf"^(?:\d\d?[-. /]+{_MONTH}(?:[-. /]+\d+)?|{_MONTH}[-. /]+\d\d?"
@@ -28,8 +30,8 @@ def plain_ids(ids: Sequence[str]) -> pl.Series:
     """Upper-case ids. An Ensembl id loses its version and what is joined to it; a date becomes a symbol."""
     text = pl.Series("key", ids, dtype=pl.String).str.strip_chars().str.to_uppercase()
     ensembl = pl.col("key").str.extract(r"ENS[A-Z]*[GT]\d{11}", 0)
-    tcga = pl.col("key").str.replace(r"\|\d+$| \(\d+\)$", "")  # SYMBOL|ENTREZ, SYMBOL (ENTREZ)
-    plain = text.to_frame().select(key=pl.coalesce(ensembl, tcga)).to_series()
+    symbol = pl.col("key").str.replace_all(_AROUND_SYMBOL, "")
+    plain = text.to_frame().select(key=pl.coalesce(ensembl, symbol)).to_series()
     repaired = {date: _symbol(date) or date for date in plain.filter(plain.str.contains(_DATE))}
     return plain.replace(repaired) if repaired else plain
 

@@ -10,8 +10,8 @@ from typing import IO
 
 from timescore_core.errors import TimescoreError
 from timescore_core.readers.folders import is_ignored
-from timescore_core.readers.limits import require_within
-from timescore_core.readers.text import damaged, open_bytes
+from timescore_core.readers.limits import require_expansion, require_within
+from timescore_core.readers.text import damaged, open_bytes, read_to_end
 
 
 def unpack(archive: Path, folder: Path) -> None:
@@ -20,7 +20,7 @@ def unpack(archive: Path, folder: Path) -> None:
     try:
         for count, (name, size, content) in enumerate(_members(archive), 1):
             total += size
-            require_within(archive.name, total, "bytes")
+            require_expansion(archive, total)
             require_within(archive.name, count, "files")
             parts = PurePosixPath(name.replace("\\", "/")).parts
             if not parts or parts[0].startswith("/") or ".." in parts or ":" in parts[0][:2]:
@@ -37,7 +37,7 @@ def unpack(archive: Path, folder: Path) -> None:
 def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
     if archive.suffix.casefold() == ".zip":
         with zipfile.ZipFile(archive) as zipped:
-            require_within(archive.name, sum(entry.file_size for entry in zipped.infolist()), "bytes")
+            require_expansion(archive, sum(entry.file_size for entry in zipped.infolist()))
             for entry in zipped.infolist():
                 if not entry.is_dir():
                     with zipped.open(entry) as content:
@@ -51,5 +51,4 @@ def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
         file.seek(tar.offset)
         if file.read(512) != bytes(512):
             raise EOFError("it has no end marker")
-        while file.read(2**20):  # to the end, where gzip keeps its checksum
-            pass
+        read_to_end(file, archive)

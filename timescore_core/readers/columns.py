@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.genes.identifiers import id_type
 from timescore_core.readers.headings import (
+    MEASURE,
     MISSING,
     id_rank,
     is_annotation,
+    is_derived,
     is_fold_change,
     names_samples,
     plain,
@@ -18,7 +20,7 @@ from timescore_core.readers.numbers import is_number
 
 _ESTIMATED_COUNTS = ("expectedcount", "numreads", "estcounts")  # RSEM, salmon, kallisto
 _STRANDS = {"unstranded": "unstranded", "strandedfirst": "forward", "strandedsecond": "reverse"}
-_MEASURE = re.compile(r"(?i)(?<![a-z])(fpkm|rpkm|tpm|cpm|norm(?:ali[sz]ed)?|(?:read|raw)?counts?)(?![a-z])")
+_ASSEMBLED = re.compile(r"(M?STRG\.|CUFF\.|XLOC_)[\d.]+")  # StringTie's and Cufflinks' own numbering
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ def choose_columns(
     text = [i for i, cells in heads.items() if is_text(cells)]
     ids = _id_column(names, heads, text, name)
     taken = {ids, *text} | ({0} if plain(names[0]) in ("", "x", "unnamed0") else set())
-    taken |= {0} if len(heads[0]) >= 10 and counts_rows(heads[0]) else set()
+    taken |= {i for i, cells in heads.items() if i < ids and len(cells) >= 10 and counts_rows(cells)}
     values = {i: column for i, column in enumerate(names) if i not in taken and not is_annotation(column)}
     if changes := {i: column for i, column in values.items() if is_fold_change(column)}:
         # limma's and edgeR's statistics have names that samples might have too.
@@ -60,17 +62,19 @@ def choose_columns(
         if not values and not signed:
             raise TimescoreError(f"{name} holds fold changes, not the expression of samples.")
         values = values or changes
+    values = {i: column for i, column in values.items() if not is_derived(column)} or values
     counts = [i for i, column in values.items() if plain(column) in _ESTIMATED_COUNTS]
     if len(counts) == 1:
         return Columns(ids, {counts[0]: sample}, text, counted=True)
     if set(_STRANDS) <= {plain(column) for column in values.values()}:
         values = {i: _STRANDS[plain(column)] for i, column in values.items() if plain(column) in _STRANDS}
     values = _one_measure(values)
-    if len(values) == 1 and _MEASURE.fullmatch(plain(*values.values())):
+    if len(values) == 1 and all(map(MEASURE.fullmatch, values.values())):
         values = dict.fromkeys(values, sample)
     if not values:
         raise TimescoreError(f"{name} has no column of expression values. Its columns are {listing(names)}.")
-    return Columns(ids, values, [i for i in text if i != ids], counted=False)
+    again = [i for i in heads if names[i] and names[i] == names[ids]]  # in tables pasted side by side
+    return Columns(ids, values, sorted({*text, *again} - {ids}), counted=False)
 
 
 def _id_column(names: list[str], heads: Mapping[int, Sequence[str]], text: list[int], name: str) -> int:
@@ -78,6 +82,10 @@ def _id_column(names: list[str], heads: Mapping[int, Sequence[str]], text: list[
         if sum(bool(re.match(r"ENS[A-Z]*G\d{11}", cell)) for cell in heads[i]) > 0.9 * len(heads[i]):
             return i
     ranks = {i: rank for i, column in enumerate(names) if (rank := id_rank(column)) is not None}
+    if usable := {i: rank for i, rank in ranks.items() if _names_most_rows(heads[i])}:
+        if 0 in ranks and 0 not in usable:
+            return min(usable, key=lambda i: usable[i])
+        ranks = usable
     numbered = counts_rows(heads[0]) and ranks.get(0, 2) == 2
     if not names[0] and 0 not in text:  # R's row names, which may be what is left of its row numbers
         ranks |= {i: 3 for i in text if i not in ranks and id_type(heads[i]) == "symbol"}
@@ -101,19 +109,25 @@ def _id_column(names: list[str], heads: Mapping[int, Sequence[str]], text: list[
     )
 
 
+def _names_most_rows(cells: Sequence[str]) -> bool:
+    return sum(cell in MISSING or bool(_ASSEMBLED.fullmatch(cell)) for cell in cells) <= len(cells) / 3
+
+
 def _one_measure(values: dict[int, str]) -> dict[int, str]:
     """Where every sample has several measures, as in `A_count` and `A_fpkm`: its counts, else its TPM."""
     measures: dict[str, dict[int, str]] = {}
     for i, column in values.items():
-        words = sorted(re.sub(r".*count.*", "counts", word) for word in _MEASURE.findall(column.casefold()))
-        measures.setdefault(" ".join(words), {})[i] = column
-    if len(measures) == 1:
-        return values
+        words = {
+            re.sub(r"^(raw|total|gene|reads?|counts?)+$", "counts", plain(word))
+            for word in MEASURE.findall(column)
+        }
+        measures.setdefault(" ".join(sorted(words)), {})[i] = column
     samples = {
-        measure: {plain(_MEASURE.sub("", column)) for column in columns.values()}
+        measure: {plain(MEASURE.sub("", column)) for column in columns.values()}
         for measure, columns in measures.items()
     }
-    for best in ("counts", "", "tpm"):
-        if best in samples and sum(some == samples[best] for some in samples.values()) > 1:
+    for best in ("counts", "", "tpm", "fpkm", "rpkm", "cpm"):
+        ours = samples.get(best, set())
+        if sum(some == ours or (len(some) > 1 and some < ours) for some in samples.values()) > 1:
             return measures[best]
     return values

@@ -7,9 +7,9 @@ import polars as pl
 
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.readers.geo_series import marked_table
-from timescore_core.readers.headings import distinct, id_rank, plain
+from timescore_core.readers.headings import id_rank, plain
 from timescore_core.readers.kinds import file_kind
-from timescore_core.readers.tables import read_table, text_table
+from timescore_core.readers.tables import read_table, split_table
 from timescore_core.readers.text import read_lines, read_rows
 
 # Best first: an Entrez or Ensembl id outlives the symbols of an old annotation.
@@ -30,11 +30,7 @@ def read_platform(path: Path) -> pl.DataFrame:
         raise TimescoreError(f"{path.name} holds no table of probes.")
     header, *rows = [line for line in marked_table(lines, path) if line.strip()] or [""]
     any(line.startswith("^SAMPLE") for line in lines)  # with no samples, reads on to gzip's checksum
-    cells = pl.Series(rows, dtype=pl.String).str.split("\t")
-    names = distinct(header.split("\t"))
-    return text_table(
-        pl.DataFrame({name: cells.list.get(i, null_on_oob=True) for i, name in enumerate(names)})
-    )
+    return split_table(rows, header.split("\t"))
 
 
 def genes_of_probes(probes: list[str], path: Path) -> tuple[list[str | None], str]:
@@ -73,9 +69,8 @@ def genes_of_transcripts(transcripts: list[str], path: Path) -> list[str | None]
 
 def _without_header(path: Path) -> pl.DataFrame:
     """Many such tables have no header, and a header taken for a transcript matches nothing."""
-    cells = pl.Series(list(read_rows(path)), dtype=pl.String).str.split("\t")
-    width = min(int(cells.list.len().to_numpy().max(initial=1)), 20)
-    return text_table(pl.DataFrame({str(i): cells.list.get(i, null_on_oob=True) for i in range(width)}))
+    rows = list(read_rows(path))
+    return split_table(rows, [""] * min(max((row.count("\t") + 1 for row in rows), default=1), 20))
 
 
 def _unversioned(ids: pl.Series) -> pl.Series:

@@ -1,7 +1,6 @@
 """Tables whose columns have types: polars and pandas tables, R data frames and Parquet files."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -37,8 +36,11 @@ def as_polars(table: Any) -> pl.DataFrame:
         raise TimescoreError(f"Each column name may occur once, but '{repeated}' repeats.")
     columns = [_series(name, column) for name, (_, column) in zip(names, table.items(), strict=True)]
     if type(table.index).__name__ != "RangeIndex" or table.index.name:
-        label = str(table.index.name or "")
-        columns.insert(0, _series("" if label in names else label, table.index.to_series()))
+        for level in reversed(range(table.index.nlevels)):
+            index = table.index.get_level_values(level)
+            label = str(index.name or "")
+            label = f"level_{level}" if level and label in ("", *names) else "" if label in names else label
+            columns.insert(0, _series(label, index.to_series()))
     return pl.DataFrame({column.name: column for column in columns})
 
 
@@ -109,8 +111,7 @@ def _typed_matrix(
         return np.asarray(read(value_names[which]).cast(pl.Float64).to_numpy(), dtype=np.float64)
 
     ids, headings = text[columns.ids].fill_null("").to_list(), list(columns.values.values())
-    if len(set(ids)) <= height / 2 or has_samples_in_rows(ids, headings, names[columns.ids]):
-        kept = {i: text[i] for i in (columns.ids, *columns.text)}
-        return oriented(name, names, columns, kept, load(slice(None)))
     matrix = Matrix(name, ids, sample_table(headings), load, notes=tuple(dropped_columns(names, columns)))
-    return replace(matrix, units="counts") if columns.counted else matrix
+    if len(headings) > matrix.chunk_width and not has_samples_in_rows(ids, headings, names[columns.ids]):
+        return matrix
+    return oriented(name, names, columns, {i: text[i] for i in (columns.ids, *columns.text)}, matrix.values)

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from timescore_core.errors import TimescoreError
+from timescore_core.readers.columns import counts_rows
 from timescore_core.readers.grid import matrix_from_rows
 from timescore_core.readers.headings import distinct
 from timescore_core.readers.limits import require_shape
@@ -27,7 +28,10 @@ def read_gct(path: Path, signed: bool) -> Matrix:
     first = 1 + max(gene_fields, 0)
     names = [name.strip() for name in header.rstrip().split("\t")]
     fields = [row.split("\t") for row in islice(rows, max(sample_fields, 0))]
-    body = ("\t".join([cells[0], *cells[first:]]) for cells in (row.split("\t", first) for row in rows))
+    top = list(islice(rows, 10))
+    at = int(first > 1 and counts_rows([row.partition("\t")[0] for row in top]))  # GTEx numbers its rows
+    split = (row.split("\t", first) for row in chain(top, rows))
+    body = ("\t".join(cells[at : at + 1] + cells[first:]) for cells in split)
     matrix = matrix_from_rows(chain(["\t".join(["gene_id", *names[first:]])], body), path.name, "", signed)
     found = (len(matrix.ids), len(names) - first)
     if found != (height, width) or any(len(field) < len(names) for field in fields):
@@ -38,6 +42,5 @@ def read_gct(path: Path, signed: bool) -> Matrix:
     matrix = replace(
         matrix, samples=matrix.samples.join(described, "sample_id", "left", maintain_order="left")
     )
-    return (
-        matrix.noting(f"Gene annotation was dropped: {', '.join(names[1:first])}.") if first > 1 else matrix
-    )
+    dropped = names[:at] + names[at + 1 : first]
+    return matrix.noting(f"Gene annotation was dropped: {', '.join(dropped)}.") if dropped else matrix

@@ -1,5 +1,6 @@
 """Rows of text, from a delimited file or a worksheet, as a matrix."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -19,6 +20,7 @@ from timescore_core.readers.numbers import NumberReader
 from timescore_core.readers.orientation import oriented
 
 _BLOCK_CELLS = 2_000_000
+_FOOTNOTE = re.compile(r"([*#]|(?=[^\t]*[a-z] [a-z]))[^\t]*\t*")
 _NARROW = 2_000  # columns; past this, the CSV parser spends more on each column than on its cells
 
 
@@ -61,6 +63,8 @@ def _read_body(
     while block := list(islice(rows, max(1, _BLOCK_CELLS // width))):
         height += len(block)
         require_shape(name, height, width)
+        while len(block) > 1 and _FOOTNOTE.fullmatch(block[-1]):
+            block.pop()
         _even_out(block, width, max(columns.ids, *positions) + 1, name)
         values, words, wrong = _parse(block, width, positions, list(text), numbers)
         for parts, column in zip(text.values(), words, strict=True):

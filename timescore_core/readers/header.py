@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.genes.kinds import is_gene_id
@@ -47,6 +48,8 @@ def find_header(head: list[list[str]], name: str, sample: str) -> Header:
     titled = next((i for i, row in enumerate(top) if extents[i] > 1 and id_rank(row[0]) is not None), None)
     if titled is not None and (not is_full(top[titled]) or any(_is_gene(row[0]) for row in top[:titled])):
         titled = None
+    if titled is None and len(numeric) == 1 < extent - 1 and _is_gene_with_name(head[first], *numeric):
+        return Header(["gene_id", *(sample if i in numeric else "" for i in range(1, extent))], first)
     if titled is None and _is_headless(head[first], extent):
         star = extent == 4 and any(row[0].startswith("N_") for row in head[:5])
         if extent > 2 and not star:
@@ -69,6 +72,9 @@ def find_header(head: list[list[str]], name: str, sample: str) -> Header:
     if max(extents[body:]) == len(names) + 1 and _lacks_corner(names, head[body:]):
         names = ["", *names]
     above = [row for i, row in enumerate(head[:body]) if i != at]
+    for row in head[max(at - 1, 0) : at] + head[at + 1 : body][:1]:
+        if joined := _with_groups(names, row, numeric):
+            names, above = joined, [other for other in above if other is not row or is_sample_field(row[0])]
     fields = tuple(row for row in above if is_sample_field(row[0]) and len(row) >= len(names))
     skipped = [next(filter(None, row), "")[:30] for row in above if row not in fields]
     notes = (f"Rows above the values were skipped: {listing(map(repr, skipped), 4)}.",) if skipped else ()
@@ -88,6 +94,23 @@ def _is_headless(row: list[str], extent: int) -> bool:
     if not row[0] or names_samples(row[0]) or not cells or not all(map(is_number, cells)):
         return False
     return len(cells) == extent - 1 and (extent == 2 or _is_gene(row[0]) or any(map(str.isdigit, row[0])))
+
+
+def _is_gene_with_name(row: list[str], value: int) -> bool:
+    """HTSeq can write each gene's name between its id and its count."""
+    return not is_number(row[0]) and any(map(is_number, row[value : value + 1])) and _is_gene(row[0])
+
+
+def _with_groups(names: list[str], groups: list[str], numeric: list[int]) -> list[str] | None:
+    """Names that repeat, told apart by a second row of the header, whose cells may be merged."""
+    samples = [i for i in numeric if i < len(names) and names[i] and not is_annotation(names[i])]
+    if len({names[i] for i in samples}) == len(samples):
+        return None
+    joined, group = names[:1], ""
+    for name, cell in zip_longest(names[1:], groups[1 : len(names)], fillvalue=""):
+        group = cell or group
+        joined.append(f"{group} {name}".strip() if name and not is_annotation(name) else name)
+    return joined if len({joined[i] for i in samples}) == len(samples) else None
 
 
 def _naming_row(head: list[list[str]], rows: list[int]) -> int | None:

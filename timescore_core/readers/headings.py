@@ -10,26 +10,43 @@ _GENE_ID = (
     r"(ensembl|ens)?gene(stable)?ids?(version)?|ensembl(gene|ids?)?|ensg(id)?",
     r"idref|probe(set)?(id|name)?|(transcript|target|tracking|feature)(id)?|tx(id|name)?",
     r"indexlevel0|index|rownames?|id|names?|genes?|features?",
-    r"(ncbi|entrez)(gene)?(id)?|(external|hgnc|mgi|official)?(gene)?(symbol|name)s?",
+    r"(ncbi|entrez)(gene)?(id)?|(external|hgnc|hugo|mgi|official)?(gene)?(symbol|(short)?name)s?",
+)
+_PROPERTY = (
+    r"chr(om(osome)?)?|contig|length|len|width|size|start|end|stop|tss|strand|(bio)?type|names?|locus|exons"
+    r"|description|version|gc(content|percent)|genegc|basepairs"
+)
+# Alone, these could name a sample.
+_QUALIFIER = (
+    r"gene|tx|transcript|exon|cds|scaffold|seq|feature|coding|merged|union|eff(ective)?|pos(ition)?|site|bp|kb"
+    r"|content|percent(age)?|mean|median|n|num(berof)?"
 )
 _ANNOTATION = re.compile(
-    r"(gene|exon|transcript|tx|effective|eff|feature|coding)?(length|len|width|size)(bp|kb)?"
-    r"|(gene|tx|transcript|chrom|chromosome)?(start|end|stop)(position|pos|site|bp)?"
-    r"|(gene)?(chr|chrom|chromosome|strand|biotype|type|description|version)(name)?|seqnames?|locus"
-    r"|percent(age)?(gene)?gc(content)?|(gene)?gc(content|percent)|(hgnc|mgi|tax|omim|mim)(id)?|transcriptids"
-    r"|(grand|row)?(totals?|sum|mean|average|avg|median|stdev|variance)(counts?|reads)?"
-    r"|cov(erage)?|fpkmconf(lo|hi)|isopct|entrez.*|(gene|exon|transcript)length.*"
-    r"|row(number|no|id)?|copies|comments?|notes?|remarks?"
-    r"|basemean|lfcse|stat|.*(pvalue|padj).*|(adj)?pval|fdr|qval(ue)?|aveexpr|logcpm"
+    rf"({_QUALIFIER}){{0,3}}({_PROPERTY})({_QUALIFIER}|{_PROPERTY}){{0,3}}|percent(age)?gc"
+    r"|(n|num|numberof)transcripts|(exon|transcript)count|transcriptids"
+    r"|(gene|exon|transcript)length.*|(hgnc|mgi|tax|omim|mim)(id)?|.*entrez.*"
+    r"|(grand|row)?(totals?|sums?|means?|average|avg|medians?|sd|stdev|variance|(max|min)(imum)?)"
+    r"(counts?|reads)?|cov(erage)?|isopct|row(number|no|id)?|rank|copies|comments?|notes?|remarks?"
+    r"|basemean[ab]?|lfcse|(test)?stat|.*(pvalue|padj|adjpval).*|pval|fdr|qval(ue)?|aveexpr|(ave)?logcpm"
+    r"|disp(ersion|geneest|fit|map)|maxcooks"
+)
+_DERIVED = re.compile(r"(?i)(?<![a-z])((ls|base)?mean|average|avg|median|stdev|vs|fdr|fold.?change)(?![a-z])")
+MEASURE = re.compile(
+    r"(?i)(?<![a-z])([fr]pkm|tpm|cpm|norm(?:ali[sz]ed)?|log(?:2|10)(?![0-9])|vst|rlog|conf_(?:lo|hi)"
+    r"|(?-i:^cov(?=\.))|expression value|scaled_estimate"
+    r"|(?:(?:raw|total|unique|gene|exon|read)[ ._]?){0,2}(?:counts?|reads)|raw)(?![a-z])"
 )
 _FOLD_CHANGE = re.compile(r".*log2?(fc|foldchange|ratio).*|foldchange|lfc")
 _SAMPLE = re.compile(r"(sample|library|run|specimen)s?(id|name|title|accession)?|gsm|geoaccession")
 _SAMPLE_FIELD = re.compile(
     r"days?|daynumeric|time(point|h|d|hours|days)?|hours?|(cell)?line|rep(licate)?|batch|age|passage|group|condition"
+    r"|rin|daysof(differentiation|culture)|dayof(differentiation|culture)|differentiationday"
 )
 SUMMARY_ROW = (
     r"(?i)^(__\w+|N_(unmapped|multimapping|noFeature|ambiguous)|no_feature|ambiguous|too_low_aQual|not_aligned"
-    r"|alignment_not_unique|Unassigned_\w+|(grand |sub)?totals?([ _](counts|reads))?:?|sum|summe|gesamt)$"
+    r"|alignment_not_unique|Unassigned_\w+|(.*[ ._]|sub)?totals?([ ._].*|:)?|summe|gesamt"
+    r"|(col(umn)?[ ._]?)?(sums?|means?|average|median):?|lib(rary)?[ ._]?sizes?|(size|norm)[ ._]?factors?"
+    r"|(.*[ ._])?reads)$"
 )
 
 
@@ -45,7 +62,14 @@ def id_rank(name: str) -> int | None:
 
 
 def is_annotation(name: str) -> bool:
+    if name == "MAX":  # a gene, where genes are columns
+        return False
     return id_rank(name) is not None or bool(_ANNOTATION.fullmatch(plain(name)))
+
+
+def is_derived(name: str) -> bool:
+    """Whether a column is worked out from samples, as `mean_ctrl` and `A vs B` are."""
+    return bool(_DERIVED.search(name))
 
 
 def is_fold_change(name: str) -> bool:

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from timescore_core.readers.headings import MEASURE
+
 _ENDINGS = re.compile(
     r"(?i)(?:[._-]?(?:ReadsPerGene|Aligned|sortedByCoord|featureCounts)"
     r"|[._-](?:out|tab|txt|tsv|csv|gz|sf|xlsx|parquet|bam|sam|cram|sorted|sort|markdup|dedup|genes?|isoforms|results"
@@ -77,6 +79,13 @@ def _of_dotted_path(name: str) -> str:
     return _loose(_without_endings(name).rpartition(".")[2]) if name.endswith(".bam") else ""
 
 
+def _without_run(name: str) -> str:
+    """Without a measure, as in `FPKM.A`, or the sample and lane numbers that Illumina appends."""
+    return _of_path(
+        re.sub(r"_S\d+(_L00\d)?(_R1)?(_001)?$", "", _without_endings(MEASURE.sub("", name).strip(" ._-")))
+    )
+
+
 def _accession(name: str) -> str:
     found = re.match(r"(?i)(GSM|[SED]R[RX])\d+(?![a-z\d])", name)
     return found[0].upper() if found else ""
@@ -95,4 +104,5 @@ _FORMS: list[tuple[Callable[[str], str], Callable[[str], str]]] = [
     (_of_dotted_path, _loose),
     (_accession, _accession),
     (_after_accession, _loose),
+    (_without_run, _loose),
 ]

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 
+import numpy as np
 import polars as pl
 
-from timescore_core.arrays import Floats
+from timescore_core.arrays import Floats, Mask
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.genes.identifiers import id_type
 from timescore_core.genes.kinds import other_species
@@ -21,6 +23,11 @@ from timescore_core.readers.headings import (
     names_samples,
 )
 from timescore_core.readers.matrix import Matrix
+from timescore_core.readers.units import LOG_TOP
+
+_ENOUGH_GENES = 500
+# Shares of a column's sum in its highest tenth. Evenly spread numbers have 0.19, and real samples over 0.44.
+_FLAT, _SKEWED = 0.3, 0.42
 
 
 def oriented(
@@ -29,12 +36,13 @@ def oriented(
     """`values` holds the value columns of the table, and `text` its id and text columns."""
     ids, headings = text[columns.ids].fill_null("").to_list(), list(columns.values.values())
     if not has_samples_in_rows(ids, headings, names[columns.ids]):
-        if any(names_samples(names[i]) for i in text) and len(set(ids)) <= len(ids) / 2:
-            raise TimescoreError(
-                f"{name} has a row for each gene and sample. Pivot it to one column a sample."
-            )
+        _require_one_row_a_gene(name, names, columns, text)
         for i in columns.text:
             _require_words(text[i], names[i], name)
+            _require_same_order(text[columns.ids], text[i], names[i], name)
+        if (flat := _flat_columns(values)).any():
+            kept = dict(compress(columns.values.items(), ~flat))
+            columns, headings, values = replace(columns, values=kept), list(kept.values()), values[:, ~flat]
         matrix = Matrix.of(name, ids, headings, values).noting(*dropped_columns(names, columns))
         return replace(matrix, units="counts") if columns.counted else matrix
 
@@ -52,6 +60,44 @@ def oriented(
         "The samples are in rows, and the genes in columns.",
         *dropped_columns(names, replace(columns, values=columns.values | dict.fromkeys(text, ""))),
     )
+
+
+def _flat_columns(values: Floats) -> Mask:
+    """Positions, row numbers, exon counts and the like, among samples, where a few genes have most reads."""
+    if len(values) < _ENOUGH_GENES:
+        return np.zeros(values.shape[1], dtype=bool)
+    some = np.sort(np.abs(np.nan_to_num(values[:: len(values) // 2000 + 1], posinf=0, neginf=0)), axis=0)
+    sums = some.sum(axis=0)
+    shares = np.divide(some[-len(some) // 10 :].sum(axis=0), sums, out=np.ones(len(sums)), where=sums > 0)
+    logged = (some[-1] <= LOG_TOP) & (some != np.rint(some)).any(axis=0)  # a sample still, on another scale
+    flat: Mask = (shares < _FLAT) & ~logged & (((shares > _SKEWED) & (sums > 0)).mean() > 0.5)
+    return flat
+
+
+def _require_one_row_a_gene(
+    name: str, names: list[str], columns: Columns, text: Mapping[int, pl.Series]
+) -> None:
+    """Ids may repeat for a gene's probes or transcripts, but not for its samples."""
+    ids = text[columns.ids]
+    genes = ids.n_unique()
+    if genes > len(ids) / 2:
+        return
+    stacked = genes > 1 and ids.is_unique().sum() < genes / 20
+    stacked &= all(text[i].n_unique() < 1.5 * genes for i in columns.text)
+    if stacked or any(names_samples(names[i]) for i in text):
+        raise TimescoreError(f"{name} has a row for each gene and sample. Pivot it to one column a sample.")
+
+
+def _require_same_order(ids: pl.Series, cells: pl.Series, heading: str, name: str) -> None:
+    """Tables that were pasted side by side each bring their ids, and must agree."""
+    known = cells.is_in(ids.implode()) & ~cells.is_in(MISSING)
+    moved = known & (cells != ids)
+    if cells.filter(known).n_unique() > 0.9 * ids.n_unique() and moved.sum() > len(ids) / 100:
+        row = moved.arg_true()[0]
+        raise TimescoreError(
+            f"{name} lists its genes again in column '{heading}', in another order: '{cells[row]}' is "
+            f"beside '{ids[row]}'. Join the tables by gene id, or give a file a sample."
+        )
 
 
 def _require_words(cells: pl.Series, heading: str, name: str) -> None:

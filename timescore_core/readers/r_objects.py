@@ -1,43 +1,41 @@
 """Matrices and data frames in RDS and RData files."""
 
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from timescore_core.errors import TimescoreError, listing, suggestion
 from timescore_core.readers.frames import as_polars, matrix_from_frame
-from timescore_core.readers.headings import is_annotation
 from timescore_core.readers.limits import require_shape
 from timescore_core.readers.matrix import Matrix
 from timescore_core.readers.orientation import has_samples_in_rows
+from timescore_core.readers.text import first_bytes, open_bytes, read_to_end
 
 _EXPORT = (
     "Save a matrix or data frame with genes as row names, as in saveRDS(as.matrix(counts), 'counts.rds')."
 )
+# The parts of edgeR's DGEList, and of what tximport and Rsubread's featureCounts return.
+_COUNT_LISTS = {"counts", "samples", "genes", "abundance", "length", "annotation", "stat"}
 
 
 def read_r_matrix(path: Path, wanted: str | None, signed: bool) -> Matrix:
-    found = _choose(path, wanted)
-    require_shape(path.name, *found.shape)
-    if hasattr(found, "iloc") or found.dtype.kind not in "iuf":
-        return matrix_from_frame(_as_table(found), path.name, signed)
-    rows, columns = ([str(name) for name in found[axis].values] for axis in found.dims)
-    values = np.asarray(found.values, dtype=np.float64)
-    if has_samples_in_rows(rows, columns, ""):
-        return Matrix.of(path.name, columns, rows, values.T).noting("The samples are in rows.")
-    if any(map(is_annotation, columns)):
-        return matrix_from_frame(_as_table(found), path.name, signed)
-    return Matrix.of(path.name, rows, columns, values)
+    found, notes = _choose(path, wanted), []
+    if not hasattr(found, "iloc"):  # a matrix, whose genes may repeat in columns as a table's cannot
+        rows, columns = ([str(name) for name in found[axis].values] for axis in found.dims)
+        if has_samples_in_rows(rows, columns, ""):
+            found, notes = found.T, ["The samples are in rows."]
+    return matrix_from_frame(_as_table(found, path), path.name, signed).noting(*notes)
 
 
 def read_r_table(path: Path) -> pl.DataFrame:
-    return _as_table(_choose(path, None))
+    return _as_table(_choose(path, None), path)
 
 
-def _as_table(found: Any) -> pl.DataFrame:
+def _as_table(found: Any, path: Path) -> pl.DataFrame:
+    require_shape(path.name, *found.shape)
     return as_polars(found if hasattr(found, "iloc") else found.to_pandas().rename_axis(index=None))
 
 
@@ -51,6 +49,8 @@ def _choose(path: Path, wanted: str | None) -> Any:
         raise TimescoreError(
             f"{path.name} holds no data frame, and no matrix with row and column names. {_EXPORT}"
         )
+    if "counts" in tables and set(tables) <= _COUNT_LISTS:
+        return tables["counts"]
     if len(tables) > 1:
         tallest = max(table.shape[0] for table in tables.values())
         tables = {name: table for name, table in tables.items() if table.shape[0] > tallest / 20}
@@ -70,11 +70,21 @@ def _tables(found: Any, name: str) -> list[tuple[str, Any]]:
 
 
 def _parse(path: Path) -> Any:
+    import bz2
+    import lzma
+
     import rdata
 
+    openers: dict[bytes, Callable[[Path], Any]] = {b"BZh": bz2.open, b"\xfd7z": lzma.open}
     try:
+        with openers.get(first_bytes(path)[:3], open_bytes)(path) as file:
+            if not file.read(2).startswith((b"RD", b"X\n", b"A\n")):  # the parser would unpack it again
+                raise ValueError("it is not R's format")
+            read_to_end(file, path, "bytes of R objects")
         with warnings.catch_warnings(action="ignore"):
             return rdata.read_rds(path, default_encoding="utf-8")
+    except TimescoreError:
+        raise
     except Exception as error:  # the parser has no error type of its own
         raise TimescoreError(
             f"{path.name} is damaged, or holds an R object that cannot be read ({error!r:.100}). {_EXPORT}"

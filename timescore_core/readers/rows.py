@@ -9,7 +9,7 @@ from timescore_core.arrays import Floats, Indices
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.genes.combining import combine_rows, highest_rows
 from timescore_core.genes.spelling import date_notes
-from timescore_core.readers.headings import MISSING, SUMMARY_ROW
+from timescore_core.readers.headings import SUMMARY_ROW
 from timescore_core.readers.matrix import Matrix
 from timescore_core.readers.options import ReadOptions
 from timescore_core.study import Units
@@ -35,7 +35,10 @@ def gene_rows(matrix: Matrix) -> tuple[pl.Series, list[str]]:
         ids = ids.str.replace(r"^(\d+)\.0+$", "$1")
     if (short := ids.str.contains(r"^\d(\.\d+)?e\+\d\d$")).any():  # R writes Entrez id 100000 as 1e+05
         ids = ids.replace({text: f"{float(text):.0f}" for text in ids.filter(short)})
-    summary, empty = ids.str.contains(SUMMARY_ROW), ids.is_in(["", "NA", "#N/A", "<NA>", *MISSING[6:8]])
+    summary, empty = (
+        ids.str.contains(SUMMARY_ROW),
+        ids.is_in(["", "NA", "#N/A", "<NA>", "NaN", "nan", "-", "."]),
+    )
     notes = []
     if summary.any():
         notes.append(f"Summary rows were dropped: {listing(ids.filter(summary))}.")
@@ -80,9 +83,8 @@ def plan_rows(
         kept = _kept_rivals(matrix, ids.gather(rivals), rivals, highest)
         rows = np.union1d(rows[~repeats[rows]], kept)
         if not options.platform:
-            rule = (
-                "the row with the highest mean was kept" if highest else "rows were summed, exact copies once"
-            )
+            rule = "the row with the highest mean was kept" if highest else "rows were summed"
+            rule += ", exact copies once" if not highest and len(kept) < len(rivals) else ""
             repeated = ids.gather(rivals).unique(maintain_order=True)
             notes.append(f"{len(repeated):,} ids repeat, and for each {rule}: {listing(repeated, 4)}.")
     return _plan(ids, rows, notes + date_notes(ids.drop_nulls().to_list()))
@@ -114,4 +116,8 @@ def _kept_rivals(matrix: Matrix, ids: pl.Series, rivals: Indices, highest: bool)
         means = np.where(present > 0, sums / np.maximum(present, 1), np.nan)
         return rivals[highest_rows(means[:, None], np.arange(len(rivals)), _numbered(ids)[1])]
     first = pl.DataFrame({"id": ids, "values": prints}).select(pl.struct(pl.all()).is_first_distinct())
-    return rivals[np.flatnonzero(first.to_series().to_numpy())]
+    copies = ~first.to_series().to_numpy()
+    # In a table of transcripts most ids repeat with other values, and two rows are equal by chance.
+    further = ~ids.is_first_distinct().to_numpy() & (sums > 0)
+    by_chance = len(rivals) > len(matrix.ids) / 2 and copies[further].sum() < further.sum() / 2
+    return rivals if by_chance else rivals[np.flatnonzero(~copies)]

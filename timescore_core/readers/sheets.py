@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from itertools import product
 
 import polars as pl
 
@@ -22,7 +23,7 @@ def join_sheet(samples: pl.DataFrame, sheet: pl.DataFrame, name: str) -> tuple[p
     sheet = sheet.unique(maintain_order=True)
     if sheet.is_empty():
         raise TimescoreError(f"{name} has a header but no samples.")
-    ours, key, pairs = _best_match(samples, sheet)
+    ours, key, pairs = _best_match(samples, sheet, name)
     names, theirs = samples[ours].fill_null("").to_list(), sheet[key].to_list()
     if repeated := [n for n, times in Counter(theirs).items() if times > 1 and n and match_names(names, [n])]:
         raise TimescoreError(f"{name} has several different rows for {listing(repeated)}. Keep one a sample.")
@@ -59,7 +60,7 @@ def join_series(samples: pl.DataFrame, described: pl.DataFrame, name: str) -> tu
     naming = [
         column for column in described.columns if re.match("geo_accession|title|description|sample", column)
     ]
-    _, key, pairs = _best_match(samples, described[naming])
+    _, key, pairs = _best_match(samples, described[naming], name)
     if not pairs:
         return samples, [
             f"No sample's name matches an accession or a title in {name}, "
@@ -81,7 +82,7 @@ def _unmatched(ours: pl.Series, theirs: pl.Series, pairs: dict[int, int], name: 
     return notes
 
 
-def _best_match(samples: pl.DataFrame, sheet: pl.DataFrame) -> tuple[str, str, dict[int, int]]:
+def _best_match(samples: pl.DataFrame, sheet: pl.DataFrame, name: str) -> tuple[str, str, dict[int, int]]:
     """Our column, the sheet's column and the pairs of rows. GEO's samples may be named by their titles."""
     ours = [column for column in ("sample_id", "geo_accession", "title") if column in samples.columns]
     named = [column for column in sheet.columns if names_samples(column)]
@@ -89,13 +90,22 @@ def _best_match(samples: pl.DataFrame, sheet: pl.DataFrame) -> tuple[str, str, d
     # Numbers that name samples would also be found among the days or replicates.
     others = [column for column in others if not named or not is_sample_field(column)]
     best: tuple[str, str, dict[int, int]] = ("sample_id", (named or others)[0], {})
-    for our in ours:
-        for their in named + others:
-            pairs = match_names(samples[our].fill_null("").to_list(), sheet[their].to_list())
-            if len(pairs) == samples.height:
-                return our, their, pairs
-            if len(pairs) > len(best[2]):
-                best = (our, their, pairs)
+    disputed: list[str] = []
+    for our, columns in product(ours, (named, others)):
+        names = samples[our].fill_null("").to_list()
+        found = {their: match_names(names, sheet[their].to_list()) for their in columns}
+        most = max(map(len, found.values()), default=0)
+        if most > len(best[2]):
+            key, *rivals = (their for their, pairs in found.items() if len(pairs) == most)
+            best, rivals = (our, key, found[key]), [their for their in rivals if found[their] != found[key]]
+            disputed = [key, *rivals] if rivals else []
+        if most == samples.height:
+            break
+    if disputed:
+        raise TimescoreError(
+            f"In {name}, the columns {listing(map(repr, disputed))} each hold the samples' names, in "
+            "different rows. Call the right one 'sample', and the others something else."
+        )
     return best
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from timescore_core.errors import TimescoreError
@@ -47,8 +48,7 @@ def table_from_rows(rows: Iterable[str], name: str) -> pl.DataFrame:
     head = [[cell.strip() for cell in row.rstrip().split("\t")] for row in rows[:40]]
     at = _header_row(head)
     names = head[at]
-    cells = pl.Series(rows[at + 1 :], dtype=pl.String).str.strip_chars_end().str.split("\t")
-    widths = cells.list.len().to_numpy()
+    widths = np.array([row.rstrip().count("\t") + 1 for row in rows[at + 1 :]])
     width = max(len(names), int(widths.max(initial=0)))
     if width > len(names) and names[0]:
         over = widths > len(names)
@@ -61,11 +61,17 @@ def table_from_rows(rows: Iterable[str], name: str) -> pl.DataFrame:
                 "Name every column, and put quotes around a cell that holds the separator."
             )
     names += [""] * (width - len(names))
+    table = split_table(rows[at + 1 :], names)
+    return table[[column.name for column, given in zip(table, names, strict=True) if given or column.count()]]
+
+
+def split_table(rows: list[str], names: list[str]) -> pl.DataFrame:
+    """The rows' first cells, under these names."""
+    cells = pl.Series(rows, dtype=pl.String).str.split("\t")
     labels = distinct([label or f"column_{i + 1}" for i, label in enumerate(names)])
-    table = text_table(
+    return text_table(
         pl.DataFrame({label: cells.list.get(i, null_on_oob=True) for i, label in enumerate(labels)})
     )
-    return table[[label for label, given in zip(labels, names, strict=True) if given or table[label].count()]]
 
 
 def _header_row(head: list[list[str]]) -> int:

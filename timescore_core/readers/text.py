@@ -11,7 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from timescore_core.errors import TimescoreError
-from timescore_core.readers.limits import require_within
+from timescore_core.readers.limits import require_expansion, require_within
 
 _SEPARATORS = "\t;, "  # in order of preference
 _WEB_PAGE = re.compile(rb"\s*<(!doctype html|html|\?xml|head|script)", re.IGNORECASE)
@@ -21,6 +21,13 @@ def open_bytes(path: Path) -> io.BufferedIOBase:
     with path.open("rb") as file:
         zipped = file.read(2) == b"\x1f\x8b"
     return gzip.open(path) if zipped else path.open("rb")
+
+
+def read_to_end(file: io.BufferedIOBase, path: Path, limit: str = "bytes") -> None:
+    """Check what a file expands to, and the checksum at its end, without holding it."""
+    while file.read(2**22):
+        require_within(path.name, file.tell(), limit)
+        require_expansion(path, file.tell())
 
 
 def first_bytes(path: Path) -> bytes:
@@ -65,7 +72,7 @@ def _blocks_of_lines(path: Path) -> Iterator[list[str]]:
             while text := file.read(2**20):
                 size += len(text)
                 *lines, unfinished = (unfinished + text).split("\n")
-                require_within(path.name, size, "bytes")
+                require_expansion(path, size)
                 require_within(path.name, len(unfinished), "bytes in one line")
                 yield lines
         if unfinished:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from timescore_core.arrays import Floats
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.study import Units
 
-_LOG_TOP = 25  # log2 of 33 million
+LOG_TOP = 25  # log2 of 33 million
 _LINEAR_TOP = 100
 _ESTIMATED = 0.25  # salmon and RSEM leave over a third of small counts whole; FPKM to one decimal, a tenth
 _SCALED = 0.15
@@ -54,7 +55,7 @@ class _Evidence:
     @property
     def logarithmic(self) -> bool:
         """Whole numbers are no proof to the contrary: log2(1 + count) has many."""
-        return self.top <= _LOG_TOP and self.usually_whole <= 0.5
+        return self.top <= LOG_TOP and self.usually_whole <= 0.5
 
     def sum_to(self, total: float) -> bool:
         sums = self.sums[self.sums > 0]
@@ -69,7 +70,12 @@ def decide_units(values: Floats, samples: list[str], name: str, stated: Units | 
         units, reason = stated, "as stated"
     else:
         _require_one_scale(seen, samples, name)
-        units, reason = _recognise(seen, name, len(values))
+        if seen.low < 0 and _are_centred(values):
+            raise TimescoreError(
+                f"Each gene of {name} is centred on zero, as z-scores are, so its level is lost. "
+                "Use the values from before scaling; for signatures or fold changes, give --units log."
+            )
+        units, reason = _recognise(seen, name, samples, len(values))
     note = f"The units are {units} ({reason})."
     if units == "counts" and not seen.all_whole:
         note += " They are estimated counts, and are rounded where a method needs whole numbers."
@@ -82,18 +88,19 @@ def require_summable(values: Floats, name: str, stated: Units | None) -> None:
         raise TimescoreError(f"Only counts can be summed, but the values of {name} are on a {units} scale.")
 
 
-def _recognise(seen: _Evidence, name: str, genes: int) -> tuple[Units, str]:
+def _recognise(seen: _Evidence, name: str, samples: list[str], genes: int) -> tuple[Units, str]:
+    headed = all(map(_NAMED_LINEAR.search, samples))
     span = f"values from {seen.low:.4g} to {seen.top:.4g}"
     if seen.low < 0:
-        if max(seen.top, -seen.low) <= 2 * _LOG_TOP:
+        if max(seen.top, -seen.low) <= 2 * LOG_TOP:
             return "log", span
         raise _ask(name, f"it has {span}, and neither counts nor TPM are negative")
     if seen.all_whole:
-        if _NAMED_LINEAR.search(name) and "count" not in name.casefold():
-            return "linear", "whole numbers, in a file named for TPM or the like"
+        if headed or (_NAMED_LINEAR.search(name) and "count" not in name.casefold()):
+            return "linear", "whole numbers, named as TPM or the like"
         if seen.sum_to(1e6) and len(set(seen.sums)) > 2 and (seen.sums <= 1e6).mean() > 0.9:
             raise _ask(name, "its whole numbers sum to a million in every sample, as rounded TPM would")
-        if 1 < seen.top <= _LOG_TOP and genes >= _ENOUGH and seen.expressed.min() > 0.95 * genes:
+        if 1 < seen.top <= LOG_TOP and genes >= _ENOUGH and seen.expressed.min() > 0.95 * genes:
             raise _ask(name, f"it has whole {span} and few zeros, as rounded logarithms would")
         return "counts", "whole numbers"
     if seen.sum_to(1e6) or (len(seen.sums) > 1 and (seen.sum_to(1) or seen.sum_to(100))):
@@ -101,7 +108,7 @@ def _recognise(seen: _Evidence, name: str, genes: int) -> tuple[Units, str]:
     if seen.logarithmic:
         return "log", span
     if seen.usually_whole >= _ESTIMATED and (seen.below_one < 0.1 or seen.usually_whole > 0.5):
-        if seen.top > _LINEAR_TOP and not _NAMED_LINEAR.search(name):
+        if seen.top > _LINEAR_TOP and not headed and not _NAMED_LINEAR.search(name):
             return "counts", f"{seen.usually_whole:.0%} of the small values are whole numbers"
         raise _ask(name, f"it has {span}, of which many are whole")
     if seen.top > _LINEAR_TOP and (seen.usually_whole < _SCALED or seen.below_one >= 0.1):
@@ -110,12 +117,24 @@ def _recognise(seen: _Evidence, name: str, genes: int) -> tuple[Units, str]:
 
 
 def _require_one_scale(seen: _Evidence, samples: list[str], name: str) -> None:
-    logged = (seen.tops <= _LOG_TOP) & (seen.whole < _SCALED) & (seen.expressed >= _ENOUGH)
+    logged = (seen.tops <= LOG_TOP) & (seen.whole < _SCALED) & (seen.expressed >= _ENOUGH)
     if logged.any() and seen.top > 10 * _LINEAR_TOP:
         raise TimescoreError(
-            f"{name} mixes scales: {listing(samples[i] for i in np.flatnonzero(logged))} look like "
+            f"{name} mixes scales: {listing(compress(samples, logged))} look like "
             f"logarithms, while other columns reach {seen.top:,.0f}. Keep the columns of one scale."
         )
+    counted, scaled = (some & (seen.expressed >= _ENOUGH) for some in (seen.whole == 1, seen.whole < _SCALED))
+    if counted.sum() > 1 and scaled.any():  # normalising to one library leaves that one whole
+        whole, fractional = (listing(compress(samples, some), 4) for some in (counted, scaled))
+        raise TimescoreError(
+            f"{name} mixes scales: {whole} look like counts, while {fractional} look normalised. "
+            "Keep the columns of one scale, or give --units."
+        )
+
+
+def _are_centred(values: Floats) -> bool:
+    offsets, sizes = np.abs(np.nansum(values, axis=1)).sum(), np.nansum(np.abs(values))
+    return len(values) >= _ENOUGH and bool(offsets < 0.06 * sizes)
 
 
 def _check_stated(seen: _Evidence, name: str, stated: Units) -> None:

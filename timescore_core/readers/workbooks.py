@@ -5,7 +5,7 @@ from pathlib import Path
 
 from timescore_core.errors import TimescoreError, listing, suggestion
 from timescore_core.readers.grid import matrix_from_rows
-from timescore_core.readers.limits import require_within
+from timescore_core.readers.limits import require_expansion
 from timescore_core.readers.matrix import Matrix
 from timescore_core.readers.text import damaged, join_cells
 
@@ -49,7 +49,7 @@ def _worksheets(path: Path) -> dict[str, list[str]]:
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
-                require_within(path.name, sum(part.file_size for part in archive.infolist()), "bytes")
+                require_expansion(path, sum(part.file_size for part in archive.infolist()))
                 if broken := archive.testzip():
                     raise damaged(path, f"the checksum of {broken} is wrong")
         book = fastexcel.read_excel(path.read_bytes())

@@ -64,3 +64,8 @@ def test_integer_probe_ids_are_not_entrez_ids(first):
 def test_mouse_ids_are_named_as_the_cause():
     with pytest.raises(TimescoreError, match="mouse against human"):
         match_genes(study(["ENSMUSG00000059552", "ENSMUSG00000040752"]), ENSEMBL)
+
+
+@pytest.mark.parametrize("form", ["MSTRG.7|{0}", "gene-{0}", "gene-{0}|{0}", "{0}__chr17"])
+def test_a_symbol_is_found_within_what_programs_add(form):
+    assert symbols([form.format("TP53"), form.format("NKX2-5")]) == ["TP53", "NKX2-5"]

@@ -3,11 +3,14 @@
 import gzip
 
 import numpy as np
+import polars as pl
 import pytest
 
 from timescore_core.errors import TimescoreError
+from timescore_core.genes.table import GENE_TABLE
 from timescore_core.readers import grid, limits
 from timescore_core.readers.dataset import read_study
+from timescore_core.readers.headings import SUMMARY_ROW, is_annotation, is_derived
 from timescore_core.readers.options import ReadOptions
 
 GENES = ("TP53", "MYH6", "TTR")
@@ -47,6 +50,14 @@ SAME = {
     "pandas levels": "group,c,t\nsample,A,B\ngene,,\nTP53,1200,0\nMYH6,5,31\nTTR,7,2400\n",
     "statistics": "gene,A,B,log2FC_B,padj_B\nTP53,1200,0,-9,0.1\nMYH6,5,31,2,0.5\nTTR,7,2400,8,0.1\n",
     "split rows": CLEAN.replace("TTR\t7\t2400", "TTR\t3\t400\nTTR\t4\t2000"),
+    "biomart": CLEAN.replace("\n", "\t9\n").replace("B\t9", "B\tNCBI gene (formerly Entrezgene) ID"),
+    "mean of a group": CLEAN.replace("\n", "\t9\n").replace("B\t9", "B\tctrl_mean"),
+    "merged length": CLEAN.replace("\n", "\t9\n").replace("B\t9", "B\tunion_exon_length"),
+    "library sizes": CLEAN + "lib.size\t1212\t2431\nTotal mapped reads\t9\t9\ncolSums\t1212\t2431\n",
+    "footnotes": CLEAN + "* raw\nCounted with featureCounts\t\t\n",
+    "assembler's ids": "gene_id,gene_name,A,B\nMSTRG.1,TP53,1200,0\nMSTRG.2,MYH6,5,31\nMSTRG.3,TTR,7,2400\n",
+    "ids that most lack": "GeneID,Symbol,A,B\n,TP53,1200,0\n4624,MYH6,5,31\n,TTR,7,2400\n",
+    "pasted side by side": "gene,A,gene,B\nTP53,1200,TP53,0\nMYH6,5,MYH6,31\nTTR,7,TTR,2400\n",
     "copied row": CLEAN + "MYH6\t5\t31\n",
 }
 REFUSED = {
@@ -64,6 +75,10 @@ REFUSED = {
     "A\tB\n1200\t0\n5\t31\n": "no column of gene ids",
     "gene\tA\tB\n": "no rows",
     "gene,sample,count\nTP53,A,1\nTP53,B,2\nTTR,A,3\nTTR,B,4\n": "a row for each gene and sample",
+    "gene,variable,value\nTP53,A,1\nTTR,A,3\nTP53,B,2\nTTR,B,4\n": "Pivot it",
+    "TP53\t1\nTTR\t3\nTP53\t2\nTTR\t4\n": "one column a sample",
+    "gene,A,gene,B\nTP53,1,TTR,2\nTTR,3,TP53,4\n": "'TTR' is beside 'TP53'",
+    "id,A,id,B\n7157,1,7276,2\n7276,3,7157,4\n": "'7276' is beside '7157'",
     "gene,baseMean,log2FoldChange,padj\nTP53,9,-1.5,0.1\nTTR,7,2.5,0.2\n": "fold changes",
     "<!DOCTYPE html>\n<html>": "web page",
     "": "empty",
@@ -104,6 +119,76 @@ def test_samples_may_be_named_by_numbers_or_like_measures(read):
     assert read(CLEAN.replace("A\tB", "d8_Tcm\td8_Tpm")).sample_ids == ["d8_Tcm", "d8_Tpm"]
 
 
+@pytest.mark.parametrize(
+    ("kept", "other"),
+    [
+        ("raw.{}", "norm.{}"),
+        ("{}", "log2_{}"),
+        ("{}_FPKM", "{}_conf_lo"),
+        ("FPKM.{}", "cov.{}"),
+        ("{} - Total gene reads", "{} - Unique gene reads"),
+        ("{} - Total counts", "{} - TPM"),
+    ],
+)
+def test_of_several_measures_one_is_kept(read, kept, other):
+    names = [form.format(sample) for sample in "AB" for form in (other, kept)]
+    study = read(f"gene,{','.join(names)}\nTP53,1,1200,2,0\nMYH6,3,5,4,31\nTTR,5,7,6,2400\n")
+    assert (study.sample_ids, study.values.tolist()) == (names[1::2], VALUES)
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("\tDay 0\tDay 7\ngene\tRep1\tRep1", ["Day 0 Rep1", "Day 7 Rep1"]),
+        ("Hybridization REF\tA\tB\ngene_id\traw_count\traw_count", ["A raw_count", "B raw_count"]),
+    ],
+)
+def test_names_that_repeat_are_told_apart_by_a_second_header(read, header, names):
+    study = read(CLEAN.replace("gene\tA\tB", header))
+    assert (study.sample_ids, study.values.tolist()) == (names, VALUES)
+
+
+def test_merged_cells_name_every_column_under_them(read):
+    study = read(",Counts,,FPKM,\ngene,A,B,A,B\nTP53,1200,0,1.5,0\nMYH6,5,31,0.1,2.5\nTTR,7,2400,0.2,9.1\n")
+    assert (study.sample_ids, study.values.tolist()) == (["Counts A", "Counts B"], VALUES)
+
+
+def test_words_of_annotation_may_name_samples(read):
+    names = ["Pos", "Eff", "KB", "GC", "SUM149", "SD_1", "30 min", "nCoV"]
+    assert read(f"gene,{','.join(names)}\nTP53{',100' * len(names)}\n").sample_ids == names
+
+
+def test_a_numeric_column_of_any_name_is_no_sample_unless_it_is_spread_like_one(read):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(rng.lognormal(3, 2, (900, 1)) * [1, 2, 1, 0.001, 0])
+    others = [rng.integers(1, 10**8, 900), rng.choice([-1, 1], 900)]
+    rows = (f"g{i},{','.join(map(str, row))}\n" for i, row in enumerate(np.column_stack([*others, counts])))
+    study = read("gene,where,way,A,B,C,shallow,failed\n" + "".join(rows))
+    assert study.values.tolist() == counts.tolist()
+    assert "dropped: where, way." in " ".join(study.notes)
+
+
+def test_transcripts_that_are_equal_by_chance_are_both_summed(read):
+    pairs = [(5, 5), (100, 7), (30, 2), (9, 1)]
+    rows = (f"t{i}{j},ENSG{i:011},{n}\n" for i, pair in enumerate(pairs) for j, n in enumerate(pair))
+    assert read("tx,gene_id,A\n" + "".join(rows)).values.ravel().tolist() == [10, 107, 32, 10]
+
+
+def test_a_gene_copied_for_each_of_its_transcripts_counts_once(read):
+    rows = (f"t{i}{j},ENSG{i:011},{100 + i}\n" for i in range(3) for j in range(2))
+    assert read("tx,gene_id,A\n" + "".join(rows)).values.ravel().tolist() == [100, 101, 102]
+
+
+def test_htseq_with_gene_names_keeps_its_first_gene(read):
+    study = read("ENSG00000141510\tTP53\t1200\nENSG00000118271\tTTR\t7\n__no_feature\t\t9\n")
+    assert study.values.tolist() == [[1200], [7]]
+
+
+def test_a_gct_with_numbered_rows_takes_its_ids_from_the_next_column(read):
+    study = read("#1.3\n2\t1\t2\t0\nid\tName\tDescription\tA\n0\tTP53\tx\t1200\n1\tTTR\ty\t7\n")
+    assert (study.genes, study.values.tolist()) == (("TP53", "TTR"), [[1200], [7]])
+
+
 def test_a_row_of_days_is_a_field_and_not_a_gene(read):
     study = read(CLEAN.replace("B\n", "B\nday\t0\t7\n"))
     assert (study.genes, study.samples.rows()) == (GENES, [("A", "0"), ("B", "7")])
@@ -111,6 +196,12 @@ def test_a_row_of_days_is_a_field_and_not_a_gene(read):
 
 def test_sample_names_that_are_old_symbols_do_not_turn_the_table(read):
     assert read(",S1,S2,S3,S4\ng1,1,2,3,400\ng2,5,6,7,8\n").genes == ("g1", "g2")
+
+
+def test_no_human_gene_is_taken_for_annotation_or_a_summary():
+    genes = pl.read_parquet(GENE_TABLE).filter(kind="symbol")["name"]
+    assert [gene for gene in genes if is_annotation(gene) or is_derived(gene)] == []
+    assert not genes.str.contains(SUMMARY_ROW).any()
 
 
 def test_samples_in_rows_keep_their_fields(read):

@@ -1,6 +1,9 @@
 """Folders and archives of files, and files that hold several tables."""
 
+import bz2
+import gzip
 import io
+import lzma
 import subprocess
 import tarfile
 
@@ -137,17 +140,36 @@ def test_objects_as_r_itself_saves_them(tmp_path):
     script = """
         a <- matrix(c(100L, NA, 3L, 4L), 2, dimnames = list(c("TP53", "TTR"), c("A", "B"))); b <- a * 2
         saveRDS(a, "matrix.rds", compress = "xz"); save(a, b, file = "two.RData")
+        saveRDS(list(abundance = a / 7, counts = a, length = b), "tximport.rds")
+        saveRDS(t(a[c(1, 2, 2), ]), "turned.rds")
         saveRDS(unname(a), "bare.rds")
         saveRDS(data.frame(gene = factor(rownames(a)), a, row.names = NULL), "frame.rds")
     """
     subprocess.run([real.program("Rscript"), "-"], input=script, text=True, cwd=tmp_path, check=True)
-    for name, table in (("matrix.rds", None), ("frame.rds", None), ("two.RData", "a")):
+    for name, table in (
+        ("matrix.rds", None),
+        ("frame.rds", None),
+        ("tximport.rds", None),
+        ("two.RData", "a"),
+    ):
         study = read_study(tmp_path / name, ReadOptions(table=table))
         assert (study.genes, study.sample_ids) == (("TP53", "TTR"), ["A", "B"])
         np.testing.assert_array_equal(study.values, [[100, 3], [np.nan, 4]])
+    assert read_study(tmp_path / "turned.rds").values[0].tolist() == [100, 3]
     for name, cause in (("two.RData", r"a \(2 x 2\), b"), ("bare.rds", "row and column names")):
         with pytest.raises(TimescoreError, match=cause):
             read_study(tmp_path / name)
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
+def test_an_r_file_that_expands_without_end_is_refused(tmp_path, monkeypatch, compress):
+    monkeypatch.setattr(limits, "_HARMLESS", 2**22)
+    (tmp_path / "x.rds").write_bytes(compress(b"X\n" + bytes(2**22)) * 4)
+    with pytest.raises(TimescoreError, match="500 times its compressed size"):
+        read_study(tmp_path / "x.rds")
+    monkeypatch.setitem(limits.LIMITS, "bytes of R objects", 1000)
+    with pytest.raises(TimescoreError, match="1,000 bytes of R objects"):
+        read_study(tmp_path / "x.rds")
 
 
 def test_single_cells_are_summed_from_their_counts():

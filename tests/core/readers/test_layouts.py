@@ -131,6 +131,9 @@ LAYOUTS = {
     "polars": lambda study, _: table(study),
     "polars text": lambda study, _: table(study).cast(pl.String),
     "pandas": lambda study, _: frame(study),
+    "pandas with two indexes": lambda study, _: (
+        frame(study).assign(symbol="x").set_index("symbol", append=True)
+    ),
     "pandas with samples in rows": lambda study, _: frame(study).T,
 }
 

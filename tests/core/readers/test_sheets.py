@@ -18,6 +18,8 @@ SAME = {
     "a row twice": CLEAN + "A,hESC,0\n",
     "a label in another case": CLEAN.replace("B,hESC", "B,HESC."),
     "typed times": "sample,line,time\nA,hESC,D0\nB,hESC,180h\nC,iPSC,2 weeks\n",
+    "a column of units": "sample,line,time,Unit\nA,hESC,0,h\nB,hESC,180,h\nC,iPSC,336,h\n",
+    "a dose's unit": "sample,line,time,unit\nA,hESC,0,mg/h\nB,hESC,7.5,mg/h\nC,iPSC,14,mg/h\n",
     "fastq rows": "sample,fastq_1,line,day\nA,1,hESC,0\nA,2,hESC,0\nB,3,hESC,7.5\nC,4,iPSC,14\n",
 }
 
@@ -49,6 +51,7 @@ def test_every_form_gives_the_clean_sheets_fields(read, form):
         (CLEAN.replace("7.5", "7,5"), "'B' has more cells than the header"),
         (CLEAN.partition("\n")[2], "no header"),
         ("sample,day\nx,1\ny,2\n", r"No column .* names \(A, B, C\)"),
+        ("control,tube,day\nB,A,0\nC,B,3\nA,C,5\n", "'control', 'tube' each hold"),
         ("sample,day\n", "no samples"),
     ],
 )
@@ -73,6 +76,8 @@ def test_what_is_unmatched_is_listed_on_each_side(read):
         ("/data/run/HBR_1.sorted.bam", "HBR_1"),
         ("star/HBR_1/Aligned.sortedByCoord.out.bam", "HBR_1"),
         ("X.data.run.HBR_1.bam", "HBR_1"),
+        ("HBR_1_S12_L001", "HBR_1"),
+        ("FPKM.HBR_1", "HBR_1"),
         ("GSM123_heart", "GSM123"),
     ],
 )

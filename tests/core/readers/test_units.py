@@ -58,6 +58,22 @@ def test_stated_units_stand_where_they_are_possible():
         units(COUNTS, "log")
 
 
+def test_rounded_values_under_fpkm_headings_are_not_counts():
+    assert decide_units((TPM / 3).round(), [f"{name}_FPKM" for name in "ABCD"], "x", None)[0] == "linear"
+
+
+def test_counts_beside_normalised_samples_are_named():
+    with pytest.raises(TimescoreError, match="A, B look like counts, while C, D"):
+        units(np.column_stack([COUNTS[:, :2], TPM[:, 2:]]))
+
+
+def test_values_centred_by_gene_are_taken_only_when_stated():
+    centred = np.log2(COUNTS + 1) - np.log2(COUNTS + 1).mean(axis=1, keepdims=True)
+    with pytest.raises(TimescoreError, match="z-scores"):
+        units(centred)
+    assert units(centred, "log") == "log"
+
+
 def test_a_logged_column_among_counts_is_named():
     with pytest.raises(TimescoreError, match="mixes scales: D look like"):
         units(np.column_stack([COUNTS[:, :3], np.log(COUNTS[:, 3] + 1)]))
