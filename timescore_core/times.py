@@ -1,9 +1,10 @@
 """Times as people type them (`D7`, `day 7`, `7d`, `48h`, `7,5`), as numbers in one unit."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from timescore_core.arrays import Floats
 from timescore_core.errors import TimescoreError, listing
@@ -68,6 +69,19 @@ def read_times(
     result: TimeUnit = "days" if bare_hours >= 24 else "hours"
     values = [number * ((hours or bare_hours) / _HOURS_IN[result]) for number, hours in parsed]
     return Times(name, np.array([round(value, 10) for value in values]), result)
+
+
+def without_stage_names(study: Study, column: str | None) -> Study:
+    """A cohort's times are only shown beside its results, so a stage such as `iPSC` may stand for none."""
+    name = study.column(column).name if column else _time_column(study)
+    if name is None:
+        return study
+    text = pl.nth(study.samples.columns.index(name))
+    is_stage = ~text.str.contains(r"\d") & ~text.str.strip_chars().str.to_lowercase().is_in(_NO_TIME)
+    if stages := study.samples.filter(is_stage)[name].unique(maintain_order=True).to_list():
+        study = replace(study, samples=study.samples.with_columns(pl.when(~is_stage).then(text)))
+        return study.noting(f"In column '{name}', these are not times, and count as none: {listing(stages)}.")
+    return study
 
 
 def _time_column(study: Study) -> str | None:

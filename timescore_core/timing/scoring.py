@@ -13,7 +13,7 @@ from timescore_core.arrays import Floats, Mask
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.study import Study
 from timescore_core.threads import blocks
-from timescore_core.times import read_times
+from timescore_core.times import read_times, without_stage_names
 from timescore_core.timing import screening
 from timescore_core.timing.clock import UNFAMILIAR, Readings, fit_clock
 from timescore_core.timing.options import ScoreOptions
@@ -74,6 +74,7 @@ def _scored_chunks(
 
 
 def _score_chunk(study: Study, reference: Reference, options: ScoreOptions) -> Scores:
+    study = without_stage_names(study, options.time)
     times = read_times(study, options.time, options.time_unit, reference.time_unit)
     observed = times.in_unit(reference.time_unit) if times else np.full(study.samples.height, np.nan)
     normalized = reference.normalize(study)

@@ -137,3 +137,11 @@ def test_the_most_deviating_gene_is_the_one_that_was_changed():
     top = deviating_genes(cohort, reference, scores_of(cohort)).row(0, named=True)
     assert (top["sample_id"], top["gene_id"]) == ("control1_day4", reference.genes[gene])
     assert top["difference"] == pytest.approx(6, abs=1)
+
+
+def test_a_stage_in_place_of_a_time_costs_no_date():
+    cohort = simulate_cohort()
+    staged = replace(cohort, samples=cohort.samples.with_columns(pl.col("day").replace("4", "mesoderm")))
+    found = score(staged, simulated_fit().reference)
+    assert found.table["observed_time"].to_list()[:3] == [None, 6, 8] and "mesoderm" in " ".join(found.notes)
+    assert found.table["predicted_time"].equals(scores_of(cohort)["predicted_time"])
