@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -86,7 +86,15 @@ class Reference:
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:
-        described, arrays = load_model(Path(folder), "reference", FORMAT_VERSION)
+        try:
+            return cls._from_stored(*load_model(Path(folder), "reference", FORMAT_VERSION))
+        except (KeyError, TypeError) as error:
+            raise TimescoreError(
+                f"The reference in {folder} is damaged ({error!r}). Build it again."
+            ) from error
+
+    @classmethod
+    def _from_stored(cls, described: dict[str, Any], arrays: dict[str, Any]) -> Self:
         scale = described["scale"]
         if trend := scale["trend"]:
             local = "log_means" in trend

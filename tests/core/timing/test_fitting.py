@@ -84,6 +84,9 @@ def test_saved_folds_come_back(tmp_path):
 
 def test_a_newer_or_damaged_model_is_refused(tmp_path):
     text, _ = stored(simulated_fit().reference, tmp_path)
+    (tmp_path / "reference.json").write_text(text.replace('"time_unit"', '"unit"'))
+    with pytest.raises(TimescoreError, match="damaged"):
+        Reference.load(tmp_path)
     (tmp_path / "reference.npz").write_bytes(b"PK")
     with pytest.raises(TimescoreError, match="damaged"):
         Reference.load(tmp_path)
