@@ -55,7 +55,7 @@ def _summary(page: Page, results: CohortResults) -> None:
         if timing.delay:
             page.bullets(findings.leads_and_lags(timing.delay, results.baseline or "the baseline"))
     for name, tissues in results.tissues.items():
-        page.say(*findings.identities(name, tissues.scores.table))
+        page.say(" ".join(findings.identities(name, tissues.scores.table)))
     if results.tissues:
         page.say(findings.limits(tissues.scores.table for tissues in results.tissues.values()))
     page.bullets(f"No {part}: {reason}" for part, reason in results.declined.items())

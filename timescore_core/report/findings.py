@@ -30,9 +30,10 @@ def dating(name: str, timing: TimingResults) -> Iterator[str]:
         yield f"No sample was dated {where}."
     else:
         times = dated["predicted_time"].to_numpy()
-        found = f"between {times.min():.1f} and {times.max():.1f} {unit}"
+        first, last = f"{times.min():.1f}", f"{times.max():.1f}"
+        found = f"at {first} {unit}" if first == last else f"between {first} and {last} {unit}"
         if dated.height == 1:
-            found = f"at {times[0]:.1f} {unit}{_interval(dated.row(0, named=True))}"
+            found += _interval(dated.row(0, named=True))
         verb, subject = ("was", "It lies") if dated.height == 1 else ("were", "They lie")
         yield (
             f"{dated.height:,} of {counted(scores.height, 'sample')} {verb} dated {where}. {subject} {found}."
@@ -112,7 +113,8 @@ def identities(name: str, physioscores: pl.DataFrame) -> Iterator[str]:
 
 def limits(physioscores: Iterable[pl.DataFrame]) -> str:
     sentence = (
-        "A PhysioScore gives the direction of a change, and does not show that the cells became that tissue."
+        "A PhysioScore gives the direction of a change, and does not show that the cells became that "
+        "tissue. If a compendium lacks the true tissue, another still comes first."
     )
     if any(table["padj"].null_count() for table in physioscores):
         sentence += " An untested score only ranks the tissues: groups that do not differ can score as high."

@@ -3,7 +3,7 @@
 from importlib.metadata import version
 
 from timescore_core.report.results import CohortResults
-from timescore_core.report.wording import UNVALIDATED, against, counted, scale_name, span
+from timescore_core.report.wording import UNVALIDATED, against, counted, held_out_limit, scale_name, span
 from timescore_core.timing.delay import FDR
 from timescore_core.timing.fit import Fit
 from timescore_core.timing.reference import Reference
@@ -48,7 +48,7 @@ def reference_methods(name: str, model: Fit | Reference) -> str:
         sentences.append(
             f"In cross-validation ({folds} folds, with gene selection and the trajectory refitted in each), "
             f"the mean absolute error was {found['mae']:.2f} {reference.time_unit} over {found['samples']:,} "
-            "samples."
+            f"samples.{held_out_limit(model)}"
         )
     return " ".join(sentences)
 

@@ -14,7 +14,7 @@ from timescore_core.report.figures import course, genes, held_out, methods
 from timescore_core.report.index import reference_figures
 from timescore_core.report.page import Page, Report
 from timescore_core.report.quotable import reference_methods, software
-from timescore_core.report.wording import calibration, cautions, span
+from timescore_core.report.wording import calibration, cautions, held_out_limit, span
 from timescore_core.study import Study
 from timescore_core.timing.fit import Fit
 from timescore_core.timing.portrait import Portrait
@@ -42,6 +42,8 @@ def write_reference_report(
     if reference.calibrated_on == "lines":
         page.say(f"{calibration(reference)} Samples from another lab or protocol may be dated less well.")
     page.warn(*cautions(reference))
+    if reference.validated and (limit := held_out_limit(fit)):
+        page.warn(limit.strip())
 
     page.section("Time course")
     page.table("Samples by time", tables.samples_by_time(fit, study))

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from timescore_core.timing.fit import Fit
 from timescore_core.timing.reference import Reference
 
 _CALIBRATION = {
@@ -34,6 +35,13 @@ def cautions(reference: Reference) -> list[str]:
     """What a reader must know before trusting this reference's times."""
     found = [] if reference.validated else [UNVALIDATED]
     return found if reference.calibrated_on == "lines" else [*found, calibration(reference)]
+
+
+def held_out_limit(fit: Fit) -> str:
+    """A sentence, after a space, if validation held out replicates and not whole lines."""
+    if fit.validation.held_out["held_out"].str.contains(r"^replicate \d+$").all():
+        return " Only replicates were held out, so the error for a new line or batch may be far larger."
+    return ""
 
 
 def scale_name(reference: Reference) -> str:

@@ -101,14 +101,13 @@ def test_users_names_stay_text_everywhere(write, tmp_path, visit):
     atlas = simulated_tissues()
     atlas = replace(atlas, signatures=tuple(f"{name} ${SCRIPT}$ of a long name" for name in atlas.signatures))
     tissues = mapped(study, atlas, by="sample_id")
-    timing = {"a": timed(study, fit, delay=delay), f"../{SCRIPT}": timed(study, fit)}
+    timing = {f"../{SCRIPT}": timed(study, fit, delay=delay), f"../{SCRIPT}2": timed(study, fit)}
     results = CohortResults(timing, {SCRIPT: tissues}, study.samples, "condition", "_$control$", [SCRIPT])
-    ranked = results.ranking["reference"]
     report = write(write_cohort_report, tmp_path / "out", SCRIPT, results, {SCRIPT: SCRIPT})
 
     page = visit(report.path)
     assert page.inner_text("h1") == SCRIPT
-    assert page.get_by_role("cell", name=SCRIPT, exact=True).count() >= len(ranked)
+    assert page.get_by_role("cell", name=SCRIPT, exact=True).count() >= 2
     assert {path.parent for path in tmp_path.rglob("*.png")} == {tmp_path / "out" / "figures"}
     drawing = (tmp_path / "out" / "figures" / "timeline.svg").read_text()
     assert all(text in drawing for text in ("&lt;script&gt;", r"$\frac{1$", "_$control$", "心筋細胞"))

@@ -39,6 +39,7 @@ def test_every_figure_of_gse122380_shows_in_a_browser_and_has_its_files(cardiac,
     assert all((cardiac.path.parent / link).stat().st_size for link in links)
     text = page.inner_text("main")
     assert "calibrated on the reference's held-out lines" in text
+    assert "Only replicates" not in text
     assert "Gene Ontology Biological Process (release 20" in text
 
 
@@ -95,7 +96,9 @@ def test_the_error_figure_agrees_with_the_stored_metrics():
 def test_a_reference_of_one_batch_warns_of_its_intervals(write, tmp_path, visit):
     report = write(write_reference_report, tmp_path, "kidney", kidney_fit(), real.study("kidney_phipson"))
     assert report.figures == (*DESCRIPTION, *VALIDATION)
-    assert "replicates only" in visit(report.path).inner_text("#section-1 .warning")
+    intervals, error = visit(report.path).locator("#section-1 .warning").all_inner_texts()
+    assert "replicates only" in intervals
+    assert "Only replicates were held out" in error
 
 
 def test_an_unvalidated_mouse_reference_says_so_and_takes_a_gmt_file(write, tmp_path):

@@ -11,7 +11,7 @@ from timescore_core.report.figures import marks
 from timescore_core.report.labels import distinct
 from timescore_core.report.plate import Plate
 from timescore_core.report.style import BLUE, INK, NARROW, WIDE, canvas, house_style
-from timescore_core.report.wording import UNVALIDATED
+from timescore_core.report.wording import UNVALIDATED, held_out_limit
 from timescore_core.timing.fit import Fit
 
 _COLUMNS = ("sample_id", "held_out", "method", "observed_time", "nearest_time", "lower", "upper", "status")
@@ -64,7 +64,7 @@ def by_fold(fit: Fit) -> Plate:
         f"fitted again, and were then scored one at a time ({fit.reference.method}). The dashed line is "
         "identity."
     )
-    return Plate(figure, rows, caption)
+    return Plate(figure, rows, caption + held_out_limit(fit))
 
 
 @house_style()
@@ -83,7 +83,7 @@ def pooled(fit: Fit) -> Plate:
         f"All {rows.height:,} held-out samples ({fit.reference.method}). "
         "The dashed line is identity, and the solid one is the least-squares fit."
     )
-    return Plate(figure, rows, caption)
+    return Plate(figure, rows, caption + held_out_limit(fit))
 
 
 @house_style()
@@ -101,4 +101,4 @@ def error_by_time(fit: Fit) -> Plate:
         f"Blue points are held-out samples ({fit.reference.method}); black ones are their mean, with one SD. "
         "No prediction can lie beyond the first or last timepoint, which flatters the error there."
     )
-    return Plate(figure, table, caption)
+    return Plate(figure, table, caption + held_out_limit(fit))

@@ -9,7 +9,7 @@ from timescore_core.report.figures.held_out import accuracy, against_recorded, p
 from timescore_core.report.labels import title
 from timescore_core.report.plate import Plate
 from timescore_core.report.style import BLUE, GREY, VERMILION, canvas, house_style
-from timescore_core.report.wording import calibration
+from timescore_core.report.wording import calibration, held_out_limit
 from timescore_core.timing.clock import LEVEL
 from timescore_core.timing.fit import Fit
 
@@ -36,7 +36,7 @@ def side_by_side(fit: Fit) -> Plate:
         "components of the timepoint means. The whitened method first shrinks the directions in which "
         f"replicates differ. Scoring uses the {fit.reference.method} method."
     )
-    return Plate(figure, pl.concat(rows.values()), caption)
+    return Plate(figure, pl.concat(rows.values()), caption + held_out_limit(fit))
 
 
 @house_style()

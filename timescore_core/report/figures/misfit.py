@@ -34,7 +34,8 @@ def fit_to_reference(scores: pl.DataFrame, fit: Fit | None = None) -> Plate:
     if fit and fit.reference.validated:
         own = fit.validation.held_out.filter(pl.col("method") == fit.reference.method, pl.col("misfit") > 0)
         look = marks.dots(own.height, small=True, color="#BBBBBB", label="Reference, held out")
-        handles.append(axes.scatter(own["correlation"], own["misfit"], **look))
+        layer = 2 if rows.height > marks.MANY else 1  # a large cohort would hide them
+        handles.append(axes.scatter(own["correlation"], own["misfit"], zorder=layer, **look))
         tables.append(own.select(*_COLUMNS, source=pl.lit("reference")))
     for part, look in marks.by_condition(rows.drop_nulls("predicted_time")):
         if part.height:

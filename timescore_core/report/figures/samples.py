@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 from timescore_core.arrays import Floats
 from timescore_core.errors import TimescoreError
 from timescore_core.report.figures import marks
-from timescore_core.report.labels import distinct, label_points, name_ticks, time_names
+from timescore_core.report.labels import label_points, name_ticks, time_names
 from timescore_core.report.plate import Plate
 from timescore_core.report.style import GREY, INK, NARROW, canvas, house_style
 from timescore_core.report.wording import calibration, counted
@@ -42,7 +42,13 @@ def timeline(scores: pl.DataFrame, reference: Reference) -> Plate:
     points, many = marks.dots(rows.height, small=True, zorder=3), rows.height > marks.MANY
     for part, look in marks.by_condition(rows.drop_nulls("predicted_time")):
         bounds = _bounds(part, reference)
-        axes.hlines(part["row"], *bounds, color=look["color"], alpha=0.2 if many else 0.6, rasterized=many)
+        axes.hlines(
+            part["row"],
+            *bounds,
+            color=look["color"],
+            alpha=np.clip(60 / rows.height, 0.02, 0.6),
+            rasterized=many,
+        )
         handles.append(axes.scatter(part["predicted_time"], part["row"], **look, **points))
     for bound, end, arrow in (("lower", first, "<"), ("upper", last, ">")) if not many else ():
         beyond = rows.filter(pl.col(bound).is_null(), pl.col("calibrated_on").is_not_null())["row"]
@@ -89,23 +95,19 @@ def on_trajectory(scores: pl.DataFrame, reference: Reference) -> Plate:
 
     marks.path(axes, centroids, GREY)
     for part, look in marks.by_condition(rows):
-        spans = np.unique(np.column_stack(_bounds(part, reference)), axis=0)
-        arcs = [at(np.unique(reference.times.clip(low, high))) for low, high in spans]
-        alpha = float(np.clip(1 / len(arcs), 0.02, 0.25))
-        band = LineCollection(arcs, colors=look["color"], linewidths=7, alpha=alpha, zorder=1)
-        axes.add_collection(band).set_rasterized(rows.height > marks.MANY)
+        arcs = [at(np.unique(reference.times.clip(*span))) for span in _merged(*_bounds(part, reference))]
+        axes.add_collection(LineCollection(arcs, colors=look["color"], linewidths=7, alpha=0.2, zorder=1))
         x, y = at(part["predicted_time"].to_numpy()).T
         handles.append(axes.scatter(x, y, zorder=3, **look, **marks.dots(rows.height)))
     marks.name_components(axes, components.explained)
     axes.margins(0.1)
     marks.legend(figure, handles, 3)
     places = at(rows["predicted_time"].to_numpy())
-    names = distinct(rows["sample_id"].to_list(), 20) if rows.height <= 5 else []
-    label_points(axes, np.vstack([places[: len(names)], centroids]), names + time_names(reference.times))
+    label_points(axes, centroids, time_names(reference.times))
     caption = (
         f"Grey points are the reference's timepoint means, labelled in {reference.time_unit}. Each dated "
-        "sample is drawn on the path at its predicted time, with its 90% interval as a band. Its distance "
-        "from the path is not shown here."
+        "sample is drawn on the path at its predicted time, and the bands cover the 90% intervals. A "
+        "sample's distance from the path is not shown here."
     )
     table = rows.select(_COLUMNS).cast({"condition": pl.String})
     return Plate(figure, table.with_columns(pc1=places[:, 0], pc2=places[:, 1]), caption)
@@ -167,3 +169,10 @@ def _bounds(rows: pl.DataFrame, reference: Reference) -> tuple[Floats, Floats]:
     )
     bounds = rows.select(lower=lower, upper=upper)
     return bounds["lower"].to_numpy(), bounds["upper"].to_numpy()
+
+
+def _merged(lower: Floats, upper: Floats) -> Floats:
+    """The stretches that some interval covers, as rows of start and end."""
+    starts, ends = np.sort(lower), np.sort(upper)
+    gaps = starts[1:] > ends[:-1]
+    return np.column_stack([starts[np.r_[True, gaps]], ends[np.r_[gaps, True]]])

@@ -129,7 +129,8 @@ def lineage_against_pluripotency(table: pl.DataFrame) -> Plate:
         label_points(axes, points, distinct([contrast_name(row) for row in rows.iter_rows(named=True)], 18))
     caption = (
         f"A point is a contrast {against(table)}{', joined in order of time' if timed else ''}. "
-        "Differentiation moves left, as pluripotency is lost, and up, as the lineage is gained."
+        "Differentiation moves left, as pluripotency is lost, and up, as the lineage is gained. "
+        "The lineage is the compendium's top signature, which need not be the true one."
     )
     table = rows.select("contrast", "time", "pluripotency_score", lineage_score="score", lineage="signature")
     return Plate(figure, table.with_columns(pluripotency=pl.lit(stem)), caption)
