@@ -29,7 +29,7 @@ def add_dataset(
         for key, value in settings.items():
             if isinstance(value, Path):
                 settings[key] = copies.get(value.resolve()) or _copy_named(key, value, draft)
-        if origin.is_file() and any(isinstance(value, Path) for value in settings.values()):
+        if origin.is_file():  # in a folder, its name alone might make it look like a sample sheet
             settings.setdefault("file", origin.name)
         write_settings(draft, settings)
         try:

@@ -11,7 +11,7 @@ from timescore_assets.project import write_json
 from timescore_assets.steps import RECORD, Step
 
 FILES = "files"  # the subfolder that is copied to results/
-_ORIGIN = ("cohort", "reference", "compendium", "model_version", "fingerprint")
+_ORIGIN = ("cohort", "reference", "compendium", "model_version", "model_fingerprint", "fingerprint")
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,11 @@ def read_parquet(path: Path, rows: int | None = None) -> pl.DataFrame:
 def _origin(step: Step) -> dict[str, str | int]:
     origin: dict[str, str | int] = {step.dataset.kind: step.dataset.name}
     if step.node.against:
-        origin |= {step.node.models[0][0]: step.node.against, "model_version": step.champion.number}
+        origin |= {
+            step.node.models[0][0]: step.node.against,
+            "model_version": step.champion.number,
+            "model_fingerprint": step.champion.fingerprint,
+        }
     return origin | {"fingerprint": step.fingerprint}
 
 

@@ -126,7 +126,8 @@ def test_ctrl_c_stops_a_run_and_is_no_failure(project):
 
 _FILLING = """
 mount -t tmpfs -o size=64m disk "$1" && cp -a "$2/." "$1" && cd "$1" || exit 9
-for spare in 8 900 2200; do
+for spare in 8 300 900; do
+  [ $spare = 8 ] || "$4" status || exit 7
   head -c $(( ($(df -k --output=avail . | tail -1) - spare) * 1024 )) /dev/zero > filler
   "$4" run && exit 8
   rm filler

@@ -22,7 +22,7 @@ def test_twenty_cohorts_at_once_of_which_three_are_broken(project):
         for name, (file, text, _) in BROKEN.items():
             (project / "data/cohorts" / name).mkdir()
             (project / "data/cohorts" / name / file).write_text(text)
-        for count in (10, 21):
+        for count in range(3, 22, 3):
             wait_for(
                 lambda n=count: (
                     len(sql(project, "FROM datasets WHERE kind = 'cohort' AND state IN ('fresh', 'failed')"))

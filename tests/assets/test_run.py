@@ -66,7 +66,7 @@ def test_every_score_leads_to_its_model_and_to_the_checksums_of_both_inputs(buil
     found = sql(
         built,
         """SELECT DISTINCT m.version, c.sha256, r.sha256 FROM scores s
-           JOIN models m ON m.name = s.reference AND m.version = s.model_version
+           JOIN models m ON m.fingerprint = s.model_fingerprint AND m.version = s.model_version
            JOIN inputs c ON c.fingerprint = s.fingerprint AND c.file = 'expression.tsv'
            JOIN inputs r ON r.fingerprint = m.fingerprint AND r.file = 'expression.tsv'""",
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from timescore_assets.assets.metadata import describe, links
+from timescore_assets.assets.metadata import describe, links, plot
 from timescore_assets.assets.task import Outdated, Task, carry_out
 from timescore_assets.datasets import explain
 from timescore_assets.graph import Model, Node, asset_key
@@ -83,9 +83,12 @@ def _materialize(project: Project, node: Node, task: Task, name: str) -> Events:
     if node.name == "model":
         plan = Plan(project)
     versions = _versions(plan, recipe, step)
-    if node.name == "model":  # the run did not exist yet when these were made
+    if node.name in ("model", "report"):  # neither the run nor the figures existed when the others were made
         for earlier in recipe.steps[: recipe.steps.index(step)]:
-            yield dg.AssetObservation(earlier.node.key, metadata=links(project, versions))
+            if late := links(project, versions) if node.name == "model" else plot(step, earlier):
+                yield dg.AssetObservation(
+                    earlier.node.key, metadata=late, partition=None if node.owner else name
+                )
     yield dg.MaterializeResult(
         metadata=describe(project, step, versions),
         data_version=dg.DataVersion(_data_version(plan, step)),

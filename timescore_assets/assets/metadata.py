@@ -1,6 +1,7 @@
 """What Dagster's pages show for a finished step."""
 
 import base64
+import io
 import math
 from typing import Any
 
@@ -15,7 +16,19 @@ from timescore_assets.resources.versions import Version
 from timescore_assets.steps import Step
 
 _PREVIEW_ROWS = 8
-_PLOTS = 2
+_PLOT_PIXELS = (800, 800)
+# The figure that explains an asset, by the start of its name. A report shows its first.
+_PLOTS = {
+    "raw_tables": "overview",
+    "temporal_genes": "heatmap",
+    "trajectory": "trajectory",
+    "fold_trajectories": "held_out",
+    "validation": "predicted_against_recorded",
+    "signatures": "dendrogram",
+    "summary": "timeline",
+    "delay": "lags",
+    "report": "",
+}
 
 
 def describe(project: Project, step: Step, versions: dict[Model, Version]) -> dict[str, Any]:
@@ -29,12 +42,27 @@ def describe(project: Project, step: Step, versions: dict[Model, Version]) -> di
         counted = "dagster/partition_row_count" if step.node.owner is None else "dagster/row_count"
         metadata |= {counted: rows, "dagster/table_name": table}
         metadata["preview"] = _preview(read_parquet(step.folder / f"{table}.parquet", _PREVIEW_ROWS))
-    for name in record["plots"][:_PLOTS]:
-        image = base64.b64encode((step.folder / FILES / "figures" / f"{name}.png").read_bytes()).decode()
-        metadata[name] = dg.MetadataValue.md(f"![{name}](data:image/png;base64,{image})")
+    if record["plots"]:
+        metadata |= plot(step, step)
     if record["notes"]:
         metadata["notes"] = dg.MetadataValue.text(" ".join(record["notes"]))
     return metadata | {"inputs": dg.MetadataValue.json(record["inputs"]), "fingerprint": step.fingerprint}
+
+
+def plot(report: Step, step: Step) -> dict[str, dg.MetadataValue[str]]:
+    """A small copy of the report's figure for that step, since Dagster keeps every one for good."""
+    from PIL import Image
+
+    start = _PLOTS.get(step.name)
+    names = [name for name in report.record["plots"] if start is not None and name.startswith(start)]
+    if not names:
+        return {}
+    small = io.BytesIO()
+    with Image.open(report.folder / FILES / "figures" / f"{names[0]}.png") as image:
+        image.thumbnail(_PLOT_PIXELS)
+        image.convert("RGB").quantize().save(small, "png")
+    encoded = base64.b64encode(small.getvalue()).decode()
+    return {"plot": dg.MetadataValue.md(f"![{names[0]}](data:image/png;base64,{encoded})")}
 
 
 def links(project: Project, versions: dict[Model, Version]) -> dict[str, dg.MetadataValue[str]]:
@@ -47,7 +75,7 @@ def links(project: Project, versions: dict[Model, Version]) -> dict[str, dg.Meta
 
 
 def _preview(table: pl.DataFrame) -> dg.TableMetadataValue:
-    table = table.drop("fingerprint", "cohort", "kind", "name", strict=False)
+    table = table.drop("fingerprint", "model_fingerprint", "cohort", "kind", "name", strict=False)
     records = [dg.TableRecord({k: _cell(v) for k, v in row.items()}) for row in table.iter_rows(named=True)]
     columns = [dg.TableColumn(name, str(dtype.base_type()).lower()) for name, dtype in table.schema.items()]
     return dg.MetadataValue.table(records, dg.TableSchema(columns))

@@ -102,7 +102,7 @@ def _joined(standing: Standing, steps: list[Step], table: str) -> pl.DataFrame:
     ]
     ordered = sorted(steps, key=lambda step: step.node.against not in best)
     joined = pl.concat([read_table(step, table, origin=True) for step in ordered], how="diagonal_relaxed")
-    return joined.drop("cohort", "fingerprint", strict=False)
+    return joined.drop("cohort", "model_fingerprint", "fingerprint", strict=False)
 
 
 def _remove(folder: Path, names: list[str]) -> None:

@@ -1,7 +1,8 @@
 """MLflow's embedded SQLite store, opened directly, because importing MLflow takes seconds."""
 
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ def query(home: Path, *statements: str) -> list[list[Any]]:
     """The rows of each statement, all from one moment. A store that does not exist yet has none."""
     if not (home / DATABASE).exists():
         return [[] for _ in statements]
-    with closing(sqlite3.connect(home / DATABASE, timeout=60)) as database:
+    with _opened(home) as database:
         database.execute("BEGIN")
         return [database.execute(statement).fetchall() for statement in statements]
 
@@ -36,10 +37,19 @@ def repoint_artifacts(home: Path) -> None:
         old = location.rpartition("/")[0]
         if old == new:
             return
-        with closing(sqlite3.connect(home / DATABASE, timeout=60)) as database, database:
+        with _opened(home) as database:
             for table, column in _PATH_COLUMNS:
                 database.execute(
                     f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
                     f"WHERE substr({column}, 1, length(:old)) = :old",
                     {"old": f"{old}/", "new": f"{new}/"},
                 )
+
+
+@contextmanager
+def _opened(home: Path) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(home / DATABASE, timeout=60)) as database, database:
+            yield database
+    except sqlite3.Error as error:
+        raise OSError(f"{home / DATABASE}: {error}") from error

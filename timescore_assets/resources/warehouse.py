@@ -56,7 +56,11 @@ def build_warehouse(
     raw: Mapping[str, Path],
 ) -> None:
     """From each table's Parquet files, the tables that describe the project, and the raw GEO tables."""
-    config = {"autoinstall_known_extensions": "false", "threads": str(thread_count())}
+    config = {
+        "autoinstall_known_extensions": "false",
+        "threads": str(thread_count()),
+        "default_block_size": "16384",
+    }
     try:
         with staged(path) as draft:
             with duckdb.connect(draft, config=dict(config)) as database:

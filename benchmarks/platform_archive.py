@@ -1,0 +1,58 @@
+"""An archive-sized Parquet cohort through `timescore run`: time and peak memory."""
+
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+
+from benchmarks.measure import TIMESCORE, time_process
+
+GENES = 60_000
+
+
+def main() -> None:
+    with TemporaryDirectory() as folder:
+        command = [TIMESCORE, "run", "--project", folder]
+        _apart(f"add_reference({folder!r})")
+        time_process(command)
+        for samples in (2_000, 20_000):
+            _apart(f"add_archive({folder!r}, {samples})")
+            cost = time_process(command)
+            with duckdb.connect(Path(folder, "results", "timescore.duckdb"), read_only=True) as database:
+                ((dated,),) = database.execute("SELECT count(predicted_time) FROM scores").fetchall()
+            given = Path(folder, "data", "cohorts", "archive.parquet").stat().st_size
+            subprocess.run([TIMESCORE, "clean", "--project", folder], check=True, stdout=subprocess.DEVNULL)
+            stored = sum(file.stat().st_size for file in Path(folder).glob(".timescore/store/cohorts/**/*"))
+            print(f"{GENES:,} x {samples:,}: {cost}; {dated:,} dated")
+            print(f"  {given / 1e6:,.0f} MB given, {stored / 1e6:,.0f} MB stored")
+
+
+def _apart(call):
+    """In a process of its own, since a child's peak memory starts from its parent's."""
+    subprocess.run([sys.executable, "-c", f"from {__name__} import *; {call}"], check=True)
+
+
+def add_reference(folder):
+    from timescore_assets.project import Project
+    from timescore_assets.simulated import write_dataset
+    from timescore_core.simulate import simulate_course
+
+    Path(folder, "timescore.toml").write_text("report = false")
+    write_dataset(
+        Project.create(Path(folder)).data / "references" / "heart", simulate_course(genes=GENES), {}
+    )
+
+
+def add_archive(folder, samples):
+    """100 simulated samples, repeated under other names."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from timescore_core.simulate import simulate_cohort
+
+    study = simulate_cohort(genes=GENES, lines=10, times=(3, 5, 7, 9, 11))
+    distinct = [pa.array(column.astype("int32")) for column in study.values.T]
+    columns = {"gene_id": pa.array(study.genes)} | {f"s{n}": distinct[n % 100] for n in range(samples)}
+    pq.write_table(pa.table(columns), Path(folder, "data", "cohorts", "archive.parquet"))

@@ -1,0 +1,20 @@
+"""`timescore run` with nothing to do, against importing Dagster."""
+
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.measure import TIMESCORE, time_process
+from timescore_assets.simulated import make_demo
+
+
+def main() -> None:
+    with TemporaryDirectory() as folder:
+        make_demo(Path(folder))
+        Path(folder, "timescore.toml").write_text("report = false")
+        command = [TIMESCORE, "run", "--project", folder]
+        print(f"The demo's first run, without reports: {time_process(command)}")
+        ours = time_process(command, repeats=7)
+    theirs = time_process([sys.executable, "-c", "import dagster"], repeats=7)
+    print(f"Nothing to do: {ours}\nimport dagster: {theirs}")
+    print(f"Ratio: {ours.wall / theirs.wall:.2f} wall, {ours.cpu / theirs.cpu:.2f} CPU")
