@@ -74,6 +74,7 @@ def _timing(page: Page, name: str, results: CohortResults, suffix: str) -> None:
     scores, reference = results.labelled(timing.scores), timing.reference
     page.section(f"Timing on {name}")
     if suffix:
+        page.warn(f"The cohort fits {results.ranking['reference'][0]} better than this reference.")
         page.say(" ".join(findings.dating(name, timing)))
         page.warn(*findings.doubts(timing))
     if scores["predicted_time"].count():

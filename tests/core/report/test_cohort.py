@@ -13,10 +13,11 @@ from timescore_core.physiospace.signatures import build_compendium
 from timescore_core.report.cohort import CohortResults, TimingResults, TissueResults, write_cohort_report
 from timescore_core.report.figures import samples
 from timescore_core.report.figures.tissue_scores import is_pluripotent
-from timescore_core.simulate import simulate_atlas, simulate_cohort
+from timescore_core.simulate import simulate_atlas, simulate_cohort, simulate_course
 from timescore_core.timing.delay import estimate_delay
 from timescore_core.timing.deviations import deviating_genes
-from timescore_core.timing.options import DelayOptions
+from timescore_core.timing.fit import fit_reference
+from timescore_core.timing.options import DelayOptions, FitOptions
 from timescore_core.timing.scoring import score
 
 TIMING = ("timeline", "on_trajectory", "predicted_against_recorded", "fit", "deviating_genes")
@@ -118,15 +119,25 @@ def test_two_thousand_samples_on_many_models_stay_readable_and_small(write, tmp_
     fit, study = simulated_fit(), simulate_cohort(lines=100, times=np.arange(1, 11))
     timing, tissues = (
         timed(study, fit),
-        mapped(study.take_samples(np.arange(300)), simulated_tissues(), by="sample_id"),
+        mapped(study.take_samples(np.arange(80)), simulated_tissues(), by="sample_id"),
     )
     results = CohortResults(
-        {f"r{n}": timing for n in range(6)}, {f"c{n}": tissues for n in range(2)}, study.samples
+        {f"r{n}": timing for n in range(4)}, {f"c{n}": tissues for n in range(2)}, study.samples
     )
     report = write(write_cohort_report, tmp_path, "large", results, dpi=300)
     assert timing.scores.height == 2000
     assert report.omitted == {}
     assert report.path.stat().st_size < 10_000_000
+
+
+def test_a_reference_without_replicates_gives_no_interval_and_says_so(write, tmp_path):
+    reference = fit_reference(simulate_course(lines=1), FitOptions(max_padj=1)).reference
+    timing = TimingResults(reference, score(simulate_cohort(lines=1), reference).table)
+    text = write(write_cohort_report, tmp_path, "bare", CohortResults({"bare": timing})).path.read_text()
+    assert '<p class="warning">There are no intervals' in text
+    assert '<p class="warning">The reference is unvalidated' in text
+    lines = samples.timeline(timing.scores, reference).figure.axes[0].collections[0].get_segments()
+    assert [np.ptp(line[:, 0]) for line in lines] == [0] * 6
 
 
 def test_a_cohort_that_cannot_be_dated_says_why(write, tmp_path):

@@ -137,6 +137,15 @@ def test_uneven_hours_and_long_line_names_stay_readable(write, tmp_path):
     assert "Predicted time (hours)" in (tmp_path / "figures" / "held_out.svg").read_text()
 
 
+def test_a_supplied_matrix_is_drawn_and_its_counts_are_not():
+    counts = simulate_course(genes=600, lines=3)
+    logs = replace(counts, values=np.log2(counts.values + 1), units="log")
+    fit = fit_reference(counts, FitOptions(validate=False), normalized=logs)
+    assert course.trajectory(Portrait.of(fit, logs)).table["sample_id"].count() == 21
+    with pytest.raises(TimescoreError, match="fitted on a normalised matrix"):
+        Portrait.of(fit, counts)
+
+
 def test_other_data_than_was_fitted_are_not_drawn():
     with pytest.raises(TimescoreError, match="not the ones that the reference was fitted on"):
         Portrait.of(simulated_fit(), simulate_course(seed=5))

@@ -111,10 +111,7 @@ def loadings(fit: Fit, sets: GeneSets | None = None) -> Plate:
             parts.append(found.select(pl.lit(side).alias("side"), pl.all()))
             title(axes, letters[index], f"{component}, {tested} most {side}")
         tables.append(pl.concat(parts, how="diagonal").select(pl.lit(component).alias("component"), pl.all()))
-    caption = (
-        f"The {NAMED} largest positive and negative loadings. Genes with positive PC1 loadings rise with "
-        "time."
-    )
+    caption = f"The {NAMED} largest positive and negative loadings. PC1 points along time."
     if sets:
         caption += f" Below, the {tested} strongest each way. {terms_caption(sets, 'all temporal genes')}"
     return Plate(figure, pl.concat(tables), caption)

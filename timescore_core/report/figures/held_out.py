@@ -59,8 +59,9 @@ def by_fold(fit: Fit) -> Plate:
         axes.tick_params(labelleft=place % columns == 0, labelbottom=place + columns >= folds.height)
     figure.supxlabel(f"Recorded time ({unit})")
     figure.supylabel(f"Predicted time ({unit})")
+    normalisation = "" if fit.reference.scale.kind == "supplied" else "normalisation, "
     caption = (
-        "Each panel's samples were held out while normalisation, gene selection and the trajectory were "
+        f"Each panel's samples were held out while {normalisation}gene selection and the trajectory were "
         f"fitted again, and were then scored one at a time ({fit.reference.method}). The dashed line is "
         "identity."
     )

@@ -110,7 +110,9 @@ def on_trajectory(scores: pl.DataFrame, reference: Reference) -> Plate:
         "sample's distance from the path is not shown here."
     )
     table = rows.select(_COLUMNS).cast({"condition": pl.String})
-    return Plate(figure, table.with_columns(pc1=places[:, 0], pc2=places[:, 1]), caption)
+    return Plate(
+        figure, table.with_columns(pc1=places[:, 0], pc2=places[:, 1]), f"{caption} {calibration(reference)}"
+    )
 
 
 @house_style()
@@ -149,7 +151,9 @@ def against_recorded(scores: pl.DataFrame, reference: Reference) -> Plate:
         "Dated samples with their 90% intervals, spread sideways to be seen. Those above the dashed line are "
         "ahead of the reference. No prediction can lie outside the reference's span (shaded)."
     )
-    return Plate(figure, rows.select(_COLUMNS).cast({"condition": pl.String}), caption)
+    return Plate(
+        figure, rows.select(_COLUMNS).cast({"condition": pl.String}), f"{caption} {calibration(reference)}"
+    )
 
 
 def _dated(scores: pl.DataFrame) -> pl.DataFrame:
