@@ -1,12 +1,15 @@
 """The figures of docs/accuracy.md."""
 
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
 
-from tests.real import study
+from tests.published import CASES, r_vst, real_case, validated, without_line_means
+from tests.real import study, table
 from tests.studies import coarse_reference, covered, known_delay, other_tissues, some_genes, thinned
+from timescore_core.timing import spaces
 from timescore_core.timing.clock import fit_clock
 from timescore_core.timing.course import time_course
 from timescore_core.timing.delay import estimate_delay
@@ -14,6 +17,7 @@ from timescore_core.timing.fit import fit_reference
 from timescore_core.timing.folds import fit_folds
 from timescore_core.timing.options import METHODS, DelayOptions, FitOptions
 from timescore_core.timing.scoring import score
+from timescore_core.timing.validation import validate
 
 REFERENCES = {
     "cardiac_GSE122380": ("counts", FitOptions(group="cell_line")),
@@ -69,7 +73,42 @@ def between_timepoints():
         yield {"days": str(days), "samples": scores.height, "mean error": error, "coverage": covered(scores)}
 
 
+def against_r():
+    for case in CASES:
+        *_, theirs, ours = real_case(case)
+        found, expected = ((each["padj"] < 1e-7).fill_null(False) for each in (ours, theirs))
+        error = (ours["statistic"] / theirs["statistic"] - 1).abs().quantile(0.99)
+        yield {
+            "test": case,
+            "R": expected.sum(),
+            "differ": (found != expected).sum(),
+            "99% within %": 100 * error,
+        }
+
+
+def published():
+    validation = validated(r_vst())[1]
+    theirs = table("expected", "GSE122380", "held_out.tsv").select("sample_id", theirs="predicted_time")
+    both = validation.held_out.filter(method="polyline").join(theirs, "sample_id")
+    print(
+        f"\nWith R's VST, {((both['nearest_time'] - both['theirs']).abs() <= 0.02).sum()} are within 0.02 day"
+    )
+    yield {"scale": "R's VST", **validation.metrics["polyline"]}
+    yield {"scale": "less line means", **validated(without_line_means(r_vst()))[1].metrics["polyline"]}
+
+
+def other_constants(course, folds, options):
+    for name, value in (("RIDGE", 0.01), ("RIDGE", 0.25), ("FLOOR_DF", 0), ("FLOOR_DF", 100)):
+        with patch.object(spaces, name, value):
+            yield {
+                "constant": f"{name} {value}",
+                "mae": validate(course, folds, options).metrics["whitened"]["mae"],
+            }
+
+
 def main():
+    show("Likelihood-ratio tests", list(against_r()))
+    show("The published method", list(published()))
     fits = {name: fit_reference(study(name, units), options) for name, (units, options) in REFERENCES.items()}
     show(
         "Held out", [{"study": n, "method": m, **fit.metrics[m]} for n, fit in fits.items() for m in METHODS]
@@ -79,6 +118,7 @@ def main():
     cohorts["kidney_phipson"] = "counts"
     show("On the cardiac reference", pl.concat(by_day(*cohort, cardiac) for cohort in cohorts.items()))
     show("On the kidney reference", by_day("cardiac_liu", "linear", kidney))
+    show("On Blake's endoderm", by_day("endoderm_chu", "counts", fits["endoderm_blake"].reference))
     batches = score(study("kidney_phipson").only(["in_time_series=FALSE"]), kidney).table
     error = (batches["nearest_time"] - batches["observed_time"]).abs().mean()
     print(f"\nOther kidney batches ({batches.height}): error {error:.2f}, coverage {covered(batches):.0%}")
@@ -87,7 +127,9 @@ def main():
     show("Between timepoints", list(between_timepoints()))
 
     options, random = REFERENCES["cardiac_GSE122380"][1], np.random.default_rng(0)
-    folds = fit_folds(time_course(study("cardiac_GSE122380"), options), options)
+    course = time_course(study("cardiac_GSE122380"), options)
+    folds = fit_folds(course, options)
+    show("Other constants", list(other_constants(course, folds, options)))
     depths = (3_000_000, 1_000_000, 300_000, 100_000, 50_000, 30_000, 20_000, 10_000, 3_000)
     show("Reads", [{"reads": n, **degraded(folds, lambda s, n=n: thinned(s, n, random))} for n in depths])
     sizes = (8000, 4000, 2000, 1000, 500, 250, 120, 60, 30)

@@ -1,5 +1,3 @@
-from functools import cache
-
 import numpy as np
 import polars as pl
 import pytest
@@ -7,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
+from tests.published import CASES, designs, real_case
 from tests.r import ask_r
-from tests.real import study, table
 from timescore_core.counts import elementary
 from timescore_core.counts.design import additive_design
 from timescore_core.counts.dispersions import gene_dispersions
@@ -18,31 +16,6 @@ from timescore_core.counts.lrt import likelihood_ratio, likelihood_ratio_test
 from timescore_core.counts.size_factors import size_factors
 from timescore_core.errors import TimescoreError
 from timescore_core.simulate import simulate_course
-
-CASES = {
-    "cardiac_line_day": ("cardiac_GSE122380", [], ["cell_line"], "day_numeric"),
-    "cardiac_day": ("cardiac_GSE122380", [], [], "day_numeric"),
-    "kidney_day": ("kidney_phipson", ["in_time_series=TRUE"], [], "day"),
-    "endoderm_line_day": ("endoderm_blake", ["species=human"], ["line"], "day"),
-}
-
-
-def designs(course, covariates, time):
-    terms = {name: course.column(name).to_numpy() for name in covariates}
-    samples = course.samples.height
-    return additive_design(terms | {time: course.column(time).to_numpy()}, samples), additive_design(
-        terms, samples
-    )
-
-
-@cache
-def real_case(case):
-    name, only, covariates, time = CASES[case]
-    course, expected = study(name).only(only), table("expected", "lrt", f"{case}.tsv.gz")
-    row = {gene: index for index, gene in enumerate(course.genes)}
-    counts = course.values[[row[gene] for gene in expected["gene_id"]]]
-    full, reduced = designs(course, covariates, time)
-    return counts, full, reduced, expected, likelihood_ratio_test(counts, full, reduced, 1e-7)
 
 
 @pytest.mark.parametrize("case", CASES)

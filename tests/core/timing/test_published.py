@@ -1,37 +1,19 @@
 """The paper's method against R's results and the paper's table."""
 
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import polars as pl
 import pytest
 
 from tests.fits import cardiac_fit
+from tests.published import OPTIONS, r_vst, validated, without_line_means
 from tests.real import study, table
 from timescore_core.errors import TimescoreError
 from timescore_core.timing.course import time_course
 from timescore_core.timing.fitting import fit_trajectory
-from timescore_core.timing.folds import fit_folds
-from timescore_core.timing.options import FitOptions
 from timescore_core.timing.scoring import score
 from timescore_core.timing.selection import filter_genes
-from timescore_core.timing.validation import validate
-
-OPTIONS = FitOptions(group="cell_line", method="polyline")
-
-
-@cache
-def r_vst():
-    cardiac = study("cardiac_GSE122380")
-    values = table("expected", "GSE122380", "vst.tsv.gz").select(cardiac.sample_ids).to_numpy()
-    return replace(cardiac, values=values, units="log")
-
-
-def validated(normalized):
-    course = time_course(study("cardiac_GSE122380"), OPTIONS, normalized)
-    folds = fit_folds(course, OPTIONS)
-    return folds, validate(course, folds, OPTIONS)
 
 
 def test_the_three_filters_keep_rs_genes():
@@ -55,11 +37,7 @@ def test_with_rs_vst_the_folds_and_predictions_are_rs():
 
 
 def test_without_each_lines_mean_the_table_is_the_papers():
-    values, lines = r_vst().values.copy(), r_vst().column("cell_line")
-    for line in lines.unique():
-        own = (lines == line).to_numpy()
-        values[:, own] -= values[:, own].mean(axis=1, keepdims=True)
-    metrics = validated(replace(r_vst(), values=values))[1].metrics["polyline"]
+    metrics = validated(without_line_means(r_vst()))[1].metrics["polyline"]
     assert metrics["r"] == pytest.approx(0.979, abs=0.002)
     assert metrics["mae"] == pytest.approx(0.55, abs=0.02)
 
