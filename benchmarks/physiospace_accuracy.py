@@ -20,6 +20,7 @@ def main() -> None:
     naming()
     calibration()
     unequal_depth()
+    few_genes()
 
 
 def known_answers() -> None:
@@ -85,6 +86,16 @@ def unequal_depth() -> None:
         table = map_study(both, compendium("roadmap"), MapOptions(by="depth", baseline="deep")).table
         score, padj = table.sort(pl.col("score").abs())["score", "padj"].row(-1)
         print(f"  {thinned.sum(axis=0).mean() / 1e6:.2f} million reads: {score:.1f} ({padj:.2f})")
+
+
+def few_genes() -> None:
+    print("\nCardiac day 15 on 40 random sets of genes: heart on top, on Roadmap")
+    pair = prepared(study("cardiac_GSE122380").only(["day_numeric=1", "day_numeric=15"]), "roadmap")
+    random, options = np.random.default_rng(0), MapOptions(permutations=0, drivers=0)
+    for genes in (200, 500, 1000, 2000):
+        subsets = (pair.take_genes(random.permutation(len(pair.genes))[:genes]) for _ in range(40))
+        tops = [map_study(subset, compendium("roadmap"), options).table["signature"][0] for subset in subsets]
+        print(f"  {genes:,} genes: {tops.count('heart')}")
 
 
 def false_positive_shares(samples: Study, splits: int, permutations: int | None = None) -> np.ndarray:

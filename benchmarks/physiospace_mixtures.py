@@ -1,69 +1,74 @@
-"""How often each transformation names a tissue that makes up 3% of one stem-cell sample."""
+"""How often each transformation names a tissue that makes up 3% of one sample of cultured cells."""
 
 from typing import get_args
 
 import numpy as np
-import polars as pl
 
-from benchmarks.physiospace_mixing import compendium, map_mixture, named, study, tissue_mixtures
-from timescore_core.physiospace.mapping import map_fold_changes
-from timescore_core.physiospace.options import MapOptions, Transform
-from timescore_core.physiospace.space import Space
-from timescore_core.physiospace.sphere import transformed
+from benchmarks.physiospace_mixing import map_mixture, named, study, tissue_mixtures
+from timescore_core.physiospace.options import Transform
 
 TRANSFORMS = get_args(Transform)
 
+# The tissues' atlas, the host, the compendium and the tissue's share.
+CHOSEN_ON = [
+    ("hpa", "H9", "gtex", 0.03),
+    ("gtex", "Yabe ESC", "bodymap", 0.03),
+    ("hpa", "Liu day 0", "roadmap", 0.03),
+    ("fetal", "Phipson iPSC", "GSE2361", 0.03),
+    ("gtex", "Liu day 0", "fetal", 0.03),
+    ("fetal", "Yabe ESC", "hpa", 0.03),
+    ("roadmap", "H1", "hpa", 0.03),
+]
+CHECKED_ON = [
+    ("bodymap", "H9", "hpa", 0.03),
+    ("hpa", "fibroblasts", "bodymap", 0.03),
+    ("roadmap", "naive H9", "gtex", 0.03),
+    ("bodymap", "Strober day 1", "fetal", 0.03),
+    ("hpa", "Blake day 0", "GSE2361", 0.03),
+    ("fetal", "H9", "gtex", 0.03),
+    ("hpa", "H9", "fetal", 1),
+    ("bodymap", "naive H9", "roadmap", 1),
+]
+
 
 def main() -> None:
-    h1 = named(study("esc_lineages_chu"), "H1_")
-    ipsc = study("kidney_phipson").only(["day=0"])
-    yabe = named(study("trophoblast"), "hESC_H1_D8_MEF")
-    liu = study("cardiac_liu").only(["day=0"])
-    print(f"{'tissues, host, compendium':44}" + "".join(f"{name:>14}" for name in (*TRANSFORMS, "weighted")))
-    print("Seen while the weighting was chosen:")
+    chu, trophoblast, four = study("esc_lineages_chu"), study("trophoblast"), np.arange(4)
+    hosts = {
+        "H1": named(chu, "H1_"),
+        "H9": named(chu, "H9_"),
+        "fibroblasts": chu.only(["cell_type=HFF"]),
+        "Yabe ESC": named(trophoblast, "hESC_H1_D8_MEF"),
+        "naive H9": named(trophoblast, "Naive_H9"),
+        "Liu day 0": study("cardiac_liu").only(["day=0"]),
+        "Phipson iPSC": study("kidney_phipson").only(["day=0"]),
+        "Strober day 1": study("cardiac_GSE122380").only(["day_numeric=1"]).take_samples(four),
+        "Blake day 0": study("endoderm_blake").only(["day=0", "species=human"]).take_samples(four),
+    }
+
+    def count(atlas, host, onto, share, mixed=0) -> np.ndarray:
+        """The right top hits under each transformation, and then the number of mixtures."""
+        hits = [
+            [_hit(blend, onto, name, right) for name in TRANSFORMS]
+            for _, right, blend in tissue_mixtures(hosts[host], atlas, onto, share, mixed)
+        ]
+        counts = np.append(np.sum(hits, axis=0), len(hits))
+        _show(f"{share:.0%} {atlas} in {host} ({mixed + 1}), on {onto}", counts)
+        return counts
+
+    print(" " * 50 + "".join(f"{name:>14}" for name in TRANSFORMS))
     for mixed in range(4):
-        _count(
-            f"bodymap, H1 sample {mixed + 1}, gtex",
-            tissue_mixtures(h1, "bodymap", "gtex", 0.03, mixed),
-            "gtex",
-        )
-    _count("bodymap unmixed (100%), H1, gtex", tissue_mixtures(h1, "bodymap", "gtex", 1.0), "gtex")
-    _count("roadmap, H1, hpa", tissue_mixtures(h1, "roadmap", "hpa"), "hpa")
-    print("Not seen:")
-    unseen = [
-        ("hpa", "Phipson iPSC", ipsc, "gtex"),
-        ("gtex", "Yabe ESC", yabe, "bodymap"),
-        ("hpa", "Liu day 0", liu, "roadmap"),
-        ("fetal", "Phipson iPSC", ipsc, "GSE2361"),
-        ("gtex", "Liu day 0", liu, "fetal"),
-        ("fetal", "Yabe ESC", yabe, "hpa"),
-    ]
-    counts = [
-        _count(f"{atlas}, {name}, {onto}", tissue_mixtures(host, atlas, onto), onto)
-        for atlas, name, host, onto in unseen
-    ]
-    _show("all not seen", [sum(column) for column in zip(*counts, strict=True)])
+        count("bodymap", "H1", "gtex", 0.03, mixed)
+    count("bodymap", "H1", "gtex", 1)
+    _show("ALL that `switched` was chosen on", sum(count(*case) for case in CHOSEN_ON))
+    _show("ALL that it was then checked on", sum(count(*case) for case in CHECKED_ON))
 
 
-def _count(title, mixtures, onto) -> list[int]:
-    """The right top hits under each transformation, and then the number of mixtures."""
-    hits = [
-        [table["signature"][0] in right for table in _mappings(mixed, onto)] for _, right, mixed in mixtures
-    ]
-    counts = [*(sum(column) for column in zip(*hits, strict=True)), len(hits)]
-    _show(title, counts)
-    return counts
+def _hit(blend, onto: str, transform: str, right: list[str]) -> float:
+    if transform == "standardized" and blend.samples.height < 3:
+        return np.nan
+    return map_mixture(blend, onto, transform=transform)["signature"][0] in right
 
 
-def _mappings(mixed, onto) -> list[pl.DataFrame]:
-    """The three transformations, and `spherical` times the square of each gene's top signature value."""
-    weights = Space(compendium(onto), mixed.genes, MapOptions()).values.max(axis=1) ** 2
-    is_mixed = np.asarray(mixed.samples["kind"] == "mixed")
-    change = weights * transformed(mixed.values, "spherical", 1).changes(is_mixed[None])[0]
-    changes = pl.DataFrame({"gene_id": mixed.genes, "mixed": change})
-    weighted = map_fold_changes(changes, compendium(onto), MapOptions(drivers=0)).table
-    return [*(map_mixture(mixed, onto, transform=name) for name in TRANSFORMS), weighted]
-
-
-def _show(title: str, counts: list[int]) -> None:
-    print(f"  {title:42}" + "".join(f"{f'{hits} of {counts[-1]}':>14}" for hits in counts[:-1]), flush=True)
+def _show(title: str, counts: np.ndarray) -> None:
+    cells = ("-" if np.isnan(hits) else f"{hits:.0f} of {counts[-1]:.0f}" for hits in counts[:-1])
+    print(f"{title:50}" + "".join(f"{cell:>14}" for cell in cells), flush=True)

@@ -11,11 +11,11 @@ def cluster_signatures(values: Floats) -> Floats:
     """Average linkage on 1 - Pearson's r between the columns, as SciPy's linkage matrix."""
     if values.shape[1] < 2:
         return np.empty((0, 4))
-    distances = 1 - correlations(values)[np.triu_indices(values.shape[1], 1)]
+    distances = 1 - column_correlations(values)[np.triu_indices(values.shape[1], 1)]
     return np.asarray(linkage(distances, method="average"))
 
 
-def correlations(values: Floats) -> Floats:
+def column_correlations(values: Floats) -> Floats:
     """Pearson's r between the columns, over the genes that each pair shares; 0 if that is too few."""
     present = (~np.isnan(values)).astype(np.float64)
     centred = np.nan_to_num(values - mean_of_present(values.T))
@@ -26,4 +26,4 @@ def correlations(values: Floats) -> Floats:
     return np.asarray(np.clip(np.nan_to_num(r), -1, 1))
 
 
-_correlations = correlations
+_correlations = column_correlations

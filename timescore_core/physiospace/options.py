@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias, get_args
 from timescore_core.errors import TimescoreError, suggestion
 from timescore_core.options import ContrastOptions, option, require_between
 
-Transform: TypeAlias = Literal["spherical", "standardized", "none"]
+Transform: TypeAlias = Literal["spherical", "standardized", "none", "switched"]
 Test: TypeAlias = Literal["wilcoxon", "t"]
 
 MIN_GENES = 200  # that a signature must have, and that data must share with it

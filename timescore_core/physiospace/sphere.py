@@ -49,7 +49,9 @@ def transformed(values: Floats, transform: Transform, threshold: float) -> Spher
 
     With D = U S V' the gene-wise standardised values, `standardized` is the paper's U min(S, t) V', here
     computed as D V min(1, t / S) V'. `spherical` multiplies each gene back by its SD, so that tiny but
-    steady changes do not outrank large ones. No label takes part, so labels can be permuted afterwards.
+    steady changes do not outrank large ones. `switched` then divides by 1 + the height of the gene's lowest
+    value above the lowest of all, to favour genes that turn on or off. No label takes part, so labels can be
+    permuted afterwards.
     """
     samples, present = values.shape[1], ~np.isnan(values)
     incomplete = np.flatnonzero(~present.all(axis=1))
@@ -69,4 +71,7 @@ def transformed(values: Floats, transform: Transform, threshold: float) -> Spher
     shrink = threshold / np.sqrt(np.maximum(squares, threshold**2))
     shrink[squares < 1e-12 * squares[-1]] = 0  # these directions hold only rounding error
     sphering = (directions * shrink) @ directions.T
+    if transform == "switched":
+        lowest = np.fmin.reduce(values, axis=1, keepdims=True)
+        centred /= 1 + lowest - lowest.min()
     return Sphered(sphering @ (standard if transform == "standardized" else centred).T, sphering, *gaps)

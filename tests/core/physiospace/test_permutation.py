@@ -1,5 +1,6 @@
 from dataclasses import replace
 from itertools import combinations, product
+from typing import get_args
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from scipy import stats
 
 from timescore_core.physiospace.labellings import draw_labellings
 from timescore_core.physiospace.mapping import map_study
-from timescore_core.physiospace.options import MapOptions
+from timescore_core.physiospace.options import MapOptions, Transform
 from timescore_core.physiospace.sphere import transformed
 from timescore_core.study import Study
 
@@ -31,6 +32,8 @@ def test_transformations_are_the_papers_svd(seed, samples, threshold):
     expected, sd = by_svd(values, threshold), values.std(axis=1, ddof=1, keepdims=True)
     np.testing.assert_allclose(transformed(values, "standardized", threshold).values.T, expected, atol=1e-9)
     np.testing.assert_allclose(transformed(values, "spherical", threshold).values.T, expected * sd, atol=1e-9)
+    switched = expected * sd / (1 + values.min(axis=1, keepdims=True) - values.min())
+    np.testing.assert_allclose(transformed(values, "switched", threshold).values.T, switched, atol=1e-9)
 
 
 def test_a_constant_gene_is_not_standardised_into_a_change():
@@ -143,12 +146,13 @@ def test_a_transformed_change_is_a_slope_over_the_values_present():
     np.testing.assert_allclose(sphered.changes(labellings)[0] / (weights @ weights), slopes, atol=1e-9)
 
 
-def test_pvalues_stay_exact_with_missing_values(tissues):
+@pytest.mark.parametrize("transform", get_args(Transform))
+def test_pvalues_stay_exact_with_missing_values(tissues, transform):
     """Of all the labellings, each taken as the observed one, a share p has a p-value of p or less."""
     random = np.random.default_rng(1)
     values = random.normal(size=(len(tissues.genes), 6))
     values[random.random(values.shape) < 0.25] = np.nan
-    options, found = MapOptions(by="kind", baseline="false", permutations=20, drivers=0), []
+    options, found = MapOptions(by="kind", baseline="false", permutations=20, transform=transform), []
     for group in combinations(range(6), 2):
         sheet = pl.DataFrame({"sample_id": list("abcdef"), "kind": np.isin(range(6), group)})
         table = map_study(Study(tissues.genes, values, sheet, "log"), tissues, options).table

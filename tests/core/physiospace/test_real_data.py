@@ -54,8 +54,9 @@ def test_scores_from_fold_changes_are_rs():
     assert_scores_are_rs(map_fold_changes(changes, compendium("roadmap")).table, 28 * 40)
 
 
-def test_cardiomyocytes_pass_through_mesoderm_to_heart(cardiac):
-    scores = map_study(cardiac, compendium("roadmap"))
+@pytest.mark.parametrize("options", [None, MapOptions(transform="switched")])
+def test_cardiomyocytes_pass_through_mesoderm_to_heart(cardiac, options):
+    scores = map_study(cardiac, compendium("roadmap"), options)
     top = dict(scores.top().select("contrast", "signature").rows())
     assert (top["3"], top["8"], top["15"]) == ("ESC_derived_mesoderm", "heart", "heart")
     last = scores.table.filter(contrast="15")
@@ -90,6 +91,12 @@ def test_three_percent_of_a_tissue_is_mostly_named():
     hits = [map_mixture(mixed, "gtex")["signature"][0] in right for _, right, mixed in mixtures]
     assert len(hits) == 15
     assert sum(hits) >= 8
+
+
+def test_switched_finds_tissue_among_fibroblasts():
+    mixtures = tissue_mixtures(study("esc_lineages_chu").only(["cell_type=HFF"]), "hpa", "bodymap")
+    tops = [(map_mixture(mixed, "bodymap", transform="switched"), right) for _, right, mixed in mixtures]
+    assert sum(table["signature"][0] in right for table, right in tops) >= 12
 
 
 def test_pvalues_are_calibrated_on_random_splits():
