@@ -2,6 +2,7 @@
 
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,11 +28,16 @@ def main() -> None:
             _fill(project, range(first, size))
             print(f"{size} cohorts")
             with _others_opened(project, f"new{size}") as opened:
-                print(f"  status: {time_process([TIMESCORE, 'status', '--project', folder], repeats=3)}")
+                print(f"  status: {_timed('status', folder, 3)}")
                 print(f"  sensor tick: {_tick(project)}")
                 write_dataset(project.data / "cohorts" / f"new{size}", simulate_cohort(seed=size), {})
-                print(f"  run with one more: {time_process([TIMESCORE, 'run', '--project', folder])}")
+                print(f"  run with one more: {_timed('run', folder, 1)}")
             print(f"  other cohorts' expression files opened: {len(opened)}")
+
+
+def _timed(command, folder, repeats):
+    """Without the peak memory, which a child inherits from this process."""
+    return replace(time_process([TIMESCORE, command, "--project", folder], repeats), peak_mb=None)
 
 
 def _with_models(root):

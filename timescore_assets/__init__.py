@@ -12,3 +12,7 @@ os.environ.update(
 os.environ.setdefault(
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3"
 )  # the default takes minutes to report a server down
+
+# Polars sizes its pool when it is imported. A value that is no count is refused where threads are started.
+if os.environ.get("TIMESCORE_THREADS", "").lstrip("0").isdecimal():
+    os.environ.setdefault("POLARS_MAX_THREADS", os.environ["TIMESCORE_THREADS"])

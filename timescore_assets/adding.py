@@ -10,9 +10,11 @@ from timescore_assets.project import Project
 from timescore_assets.settings import Kind, Settings, check_settings, read_settings, write_settings
 from timescore_assets.sources import ACCESSION, load_chunks
 from timescore_core.errors import TimescoreError
-from timescore_core.readers.folders import files_in
+from timescore_core.readers.folders import files_in, sort_files
 from timescore_core.storage import staged
 from timescore_core.study import Study
+
+_NOT_EXPRESSION = ("normalized", "gene_sets")  # files that the readers do not know to pass over
 
 
 def add_dataset(
@@ -31,6 +33,10 @@ def add_dataset(
                 settings[key] = copies.get(value.resolve()) or _copy_named(key, value, draft)
         if origin.is_file():  # in a folder, its name alone might make it look like a sample sheet
             settings.setdefault("file", origin.name)
+        elif named := [draft / settings[key] for key in _NOT_EXPRESSION if key in settings]:
+            expression = sort_files(target.name, files_in(draft), None, named).expression
+            if len(expression) == 1:
+                settings.setdefault("file", expression[0].name)
         write_settings(draft, settings)
         try:
             notes = _check(draft, project, kind)

@@ -36,6 +36,13 @@ class Dataset:
     def is_remote(self) -> bool:
         return "url" in self.settings or "geo" in self.settings
 
+    @property
+    def own_checksums(self) -> dict[str, str]:
+        """Without the files that settings name, which count only for the steps that use them."""
+        return {
+            label: value for label, value in self.checksums.items() if not label.startswith(_named_by(""))
+        }
+
     def chosen(self, *classes: type) -> dict[str, Any]:
         """The settings of these options classes, with a file's checksum in place of its path."""
         names = {option.name for cls in classes for option in fields(cls)} & self.settings.keys()

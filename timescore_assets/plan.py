@@ -101,7 +101,7 @@ class Plan:
             node.key,
             dataset.name,
             dataset.chosen(*node.options),
-            [need.fingerprint for need in needs] or [dataset.checksums, dataset.problem],
+            [need.fingerprint for need in needs] or [dataset.own_checksums, dataset.problem],
             [(model, champion.number, champion.fingerprint) for model, champion in champions.items()],
             [(atlas.fingerprint, atlas.dataset.chosen(SignatureOptions)) for atlas in atlases],
         )
@@ -136,5 +136,5 @@ def method_version() -> str:
 def _has_conditions(dataset: Dataset) -> bool:
     """Groups that are timepoints differ in time by design, which is no delay."""
     by, baseline, time = (dataset.settings.get(key) for key in ("by", "baseline", "time"))
-    times = [time.casefold()] if time else TIME_COLUMNS
+    times = (time.casefold(), *TIME_COLUMNS) if time else TIME_COLUMNS
     return by is not None and baseline is not None and by.casefold() not in times

@@ -2,10 +2,23 @@ import gzip
 import re
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import pytest
 
 from tests.assets import geo_mock
-from tests.assets.projects import cohort, command, put, registry, run, sql, states, table, watched_environment
+from tests.assets.projects import (
+    cohort,
+    command,
+    course,
+    put,
+    registry,
+    run,
+    sql,
+    states,
+    table,
+    watched_environment,
+)
 from tests.real import shared
 from timescore_assets.adding import add_dataset
 from timescore_assets.instance import open_instance
@@ -141,3 +154,15 @@ def test_an_accession_is_fetched_once_and_its_raw_tables_can_be_queried(project,
     run(project)
     assert sql(project, "SELECT count(predicted_time) FROM scores WHERE cohort = 'GSE1234'") == [(8,)]
     assert sql(project, 'SELECT count(*) FROM raw."cohorts/GSE1234/geo_samples"') == [(8,)]
+
+
+def test_a_reference_is_added_with_its_normalised_matrix(project, tmp_path):
+    study = course()
+    source, matrix = put(tmp_path, "elsewhere", study), tmp_path / "vst.tsv"
+    logs = pl.DataFrame(np.log2(study.values + 4), study.sample_ids, orient="row")
+    logs.insert_column(0, pl.Series("gene_id", study.genes)).write_csv(matrix, separator="\t")
+    add_dataset(Project.open(project), "reference", str(source), "supplied", {"normalized": matrix})
+    matrix.unlink()
+    run(project)
+    assert set(states(project).values()) == {"fresh"}
+    assert sql(project, "FROM notes WHERE against = 'supplied' AND note LIKE '%normalised matrix%'")

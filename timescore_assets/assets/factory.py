@@ -5,8 +5,10 @@ import warnings
 from collections.abc import Iterator
 
 import dagster as dg
+from rich.console import Console
+from rich.text import Text
 
-from timescore_assets.assets.metadata import describe, links, plot
+from timescore_assets.assets.metadata import describe, links, model_links, plot
 from timescore_assets.assets.task import Outdated, Task, carry_out
 from timescore_assets.datasets import explain
 from timescore_assets.graph import Model, Node, asset_key
@@ -39,6 +41,7 @@ def define_asset(project: Project, node: Node, task: Task) -> dg.AssetsDefinitio
         group_name=f"{node.kind}_{identifier(node.owner)}" if node.owner else FOLDERS[node.kind],
         kinds={"mlflow" if node.name == "model" else "html" if node.name == "report" else "duckdb"},
         partitions_def=partitions,
+        metadata=model_links(project, [(node.kind, node.owner)] if node.owner else node.models),
     )
 
     @dg.multi_asset(
@@ -85,7 +88,9 @@ def _materialize(project: Project, node: Node, task: Task, name: str) -> Events:
     versions = _versions(plan, recipe, step)
     if node.name in ("model", "report"):  # neither the run nor the figures existed when the others were made
         for earlier in recipe.steps[: recipe.steps.index(step)]:
-            if late := links(project, versions) if node.name == "model" else plot(step, earlier):
+            figure = plot(step, earlier)
+            if figure or node.name == "model":
+                late = figure | links(project, versions if node.owner else {})
                 yield dg.AssetObservation(
                     earlier.node.key, metadata=late, partition=None if node.owner else name
                 )
@@ -99,8 +104,10 @@ def _materialize(project: Project, node: Node, task: Task, name: str) -> Events:
 def _make(project: Project, step: Step, task: Task) -> None:
     if missing := [need.node.label for need in step.needs if not need.done]:
         raise Outdated(f"Materialise {missing[0]} first: it is out of date.")
-    carry_out(project, step, task)
-    print(one_line(f"{step.dataset.label}, {step.node.label}: {step.record['headline']}"), file=sys.stderr)
+    doing = one_line(f"{step.dataset.label}, {step.node.label}")
+    with Console(stderr=True).status(Text(doing)):
+        carry_out(project, step, task)
+    print(f"{doing}: {one_line(step.record['headline'])}", file=sys.stderr)
 
 
 def _versions(plan: Plan, recipe: Recipe, step: Step) -> dict[Model, Version]:

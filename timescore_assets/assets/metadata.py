@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import dagster as dg
@@ -11,7 +12,7 @@ import polars as pl
 from timescore_assets.graph import Model
 from timescore_assets.outputs import FILES, read_parquet
 from timescore_assets.project import Project
-from timescore_assets.resources.links import run_link
+from timescore_assets.resources.links import model_link, run_link
 from timescore_assets.resources.versions import Version
 from timescore_assets.steps import Step
 
@@ -71,6 +72,14 @@ def links(project: Project, versions: dict[Model, Version]) -> dict[str, dg.Meta
             run_link(project, version)
         )
         for (kind, name), version in versions.items()
+    }
+
+
+def model_links(project: Project, models: Iterable[Model]) -> dict[str, dg.MetadataValue[str]]:
+    """Known before any run, and so part of an asset's definition."""
+    return {
+        f"MLflow model of {kind} {name}": dg.MetadataValue.url(model_link(project, kind, name))
+        for kind, name in models
     }
 
 

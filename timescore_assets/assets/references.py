@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from timescore_assets.assets.checks import VALIDATION, check_validation
 from timescore_assets.assets.datasets import RAW_TABLES, unchanged
@@ -29,8 +28,7 @@ from timescore_core.timing.validation import Validation, clearly_worse, validate
 
 
 def temporal_genes(project: Project, step: Step, folder: Path) -> Output:
-    with threadpool_limits(1):
-        genes = select_temporal_genes(*_course(project, step))
+    genes = select_temporal_genes(*_course(project, step))
     selected = int(genes["selected"].sum())
     directions = dict(genes.filter("selected")["direction"].value_counts().rows())
     headline = f"{selected:,} of {genes.height:,} genes are temporal."
@@ -38,9 +36,8 @@ def temporal_genes(project: Project, step: Step, folder: Path) -> Output:
 
 
 def trajectory(project: Project, step: Step, folder: Path) -> Output:
-    with threadpool_limits(1):
-        course, options = _course(project, step)
-        reference = fit_trajectory(course, read_table(step.need("temporal_genes"), "genes"), options)
+    course, options = _course(project, step)
+    reference = fit_trajectory(course, read_table(step.need("temporal_genes"), "genes"), options)
     reference.save(folder)
     times, unit = reference.times, reference.time_unit
     counts = pl.Series("time", list(reference.samples.values())).value_counts(name="samples").sort("time")
@@ -53,7 +50,7 @@ def trajectory(project: Project, step: Step, folder: Path) -> Output:
 
 
 def fold_trajectories(project: Project, step: Step, folder: Path) -> Output:
-    with threadpool_limits(1), cluster(project) as executor:
+    with cluster(project) as executor:
         folds = fit_folds(*_course(project, step), executor)
     save_folds(folds, folder)
     rows = [(fold.name, len(fold.held_out), len(fold.reference.temporal)) for fold in folds]
@@ -63,9 +60,8 @@ def fold_trajectories(project: Project, step: Step, folder: Path) -> Output:
 
 
 def validation(project: Project, step: Step, folder: Path) -> Output:
-    with threadpool_limits(1):
-        course, options = _course(project, step)
-        found = validate(course, load_folds(step.need("fold_trajectories").folder), options)
+    course, options = _course(project, step)
+    found = validate(course, load_folds(step.need("fold_trajectories").folder), options)
     own, span = found.metrics[options.method], float(course.sample_times.max() - course.sample_times.min())
     checks = check_validation(own["mae"], own["coverage"], span, course.time_unit)
     methods = [{"method": m, "is_default": m == options.method, **found.metrics[m]} for m in METHODS]

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
+from threadpoolctl import threadpool_limits
+
 from timescore_assets.datasets import explain
 from timescore_assets.outputs import Output, save_output
 from timescore_assets.project import Project
@@ -39,7 +41,9 @@ def carry_out(project: Project, step: Step, task: Task) -> None:
         shutil.rmtree(leftover)
     with _recording_failure(project, step), staged(step.folder) as draft:
         draft.mkdir()
-        save_output(step, task.compute(project, step, draft), draft)
+        with threadpool_limits(1):  # the kernels have threads of their own, which BLAS's would compete with
+            output = task.compute(project, step, draft)
+        save_output(step, output, draft)
     failure_file(step.folder).unlink(missing_ok=True)
 
 

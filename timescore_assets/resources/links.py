@@ -4,7 +4,8 @@ import os
 from urllib.parse import urlsplit
 
 from timescore_assets.project import Project
-from timescore_assets.resources.versions import Version
+from timescore_assets.resources.versions import Version, model_name
+from timescore_assets.settings import Kind
 
 HOST = "127.0.0.1"
 TRAINING_VIEW = "?workflowType=machine_learning"  # the UI otherwise opens on its pages for language models
@@ -23,5 +24,9 @@ def mlflow_address(project: Project) -> str:
     return f"http://{HOST}:{os.environ.get(MLFLOW_PORT_VARIABLE, project.config.mlflow_port)}"
 
 
+def model_link(project: Project, kind: Kind, name: str) -> str:
+    return f"{mlflow_address(project)}/#/models/{model_name(project, kind, name)}{TRAINING_VIEW}"
+
+
 def run_link(project: Project, version: Version) -> str:
-    return f"{mlflow_address(project)}/#/runs/{version.run_id}{TRAINING_VIEW}"
+    return f"{mlflow_address(project)}/#/runs/{version.run_id}"

@@ -33,6 +33,7 @@ TABLES = {
     "physioscore_history": f"{_MAPPED}, {_PHYSIO}",
     "drivers": f"{_MAPPED}, gene_id TEXT",
     "genes": "reference TEXT, gene_id TEXT, symbol TEXT",
+    "timepoints": "reference TEXT, time DOUBLE",
     "folds": "reference TEXT, held_out TEXT",
     "held_out": f"reference TEXT, method TEXT, held_out TEXT, {_SCORES}",
     "metrics": "reference TEXT, method TEXT",
