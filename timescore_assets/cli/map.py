@@ -7,6 +7,7 @@ import typer
 
 from timescore_assets.cli.models import open_compendium
 from timescore_assets.cli.options import OutFile, Project, dataset_settings, show_notes, show_table, takes
+from timescore_assets.cli.reports import ReportTarget, report_physioscores
 from timescore_assets.settings import Settings, make_options
 from timescore_assets.sources import SourceOptions, load_study
 from timescore_core.errors import TimescoreError
@@ -31,6 +32,7 @@ def map(
     drivers_out: Annotated[
         Path | None, typer.Option(help="Write the genes behind the top scores here.", metavar="FILE")
     ] = None,
+    report: ReportTarget = None,
     project: Project = Path(),
 ) -> None:
     """Map each group's change from the baseline onto tissue signatures."""
@@ -50,6 +52,8 @@ def map(
     if drivers_out:
         show_table(scores.drivers, drivers_out)
     show_notes(scores.notes)
+    if report:
+        report_physioscores(report, dataset or Path("gene lists"), scores, compendium, space)
 
 
 def _genes(path: Path) -> list[str]:

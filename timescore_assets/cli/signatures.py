@@ -6,13 +6,15 @@ from typing import Annotated
 import typer
 
 from timescore_assets.cli.options import Dataset, dataset_settings, show_notes, takes
+from timescore_assets.cli.reports import report_compendium
+from timescore_assets.reporting import ReportOptions
 from timescore_assets.settings import Settings, make_options
 from timescore_assets.sources import SourceOptions, load_study
 from timescore_core.physiospace.options import SignatureOptions
 from timescore_core.readers.options import ReadOptions
 
 
-@takes(SignatureOptions, ReadOptions, SourceOptions)
+@takes(SignatureOptions, ReadOptions, SourceOptions, ReportOptions)
 def signatures(
     dataset: Dataset,
     out: Annotated[Path, typer.Option(help="The compendium folder to write.", metavar="DIR")],
@@ -31,3 +33,5 @@ def signatures(
         write_tsv(compendium.table(), draft / "signatures.tsv")
     size = f"{len(compendium.signatures):,} signatures over {len(compendium.genes):,} genes"
     show_notes([*compendium.notes, f"Wrote {size} to {out}."])
+    if make_options(ReportOptions, settings).report:
+        report_compendium(out, dataset, compendium)
