@@ -73,6 +73,8 @@ def raw_tables(
 def _locate(dataset: Path, settings: Mapping[str, Any], downloads: Path | None) -> tuple[Files, ReadOptions]:
     source = SourceOptions(**{f.name: settings[f.name] for f in fields(SourceOptions) if f.name in settings})
     options = ReadOptions(**{f.name: settings[f.name] for f in fields(ReadOptions) if f.name in settings})
+    if settings.get("fold_changes") or settings.get("ready_made"):
+        options = replace(options, signed=True)
     if ACCESSION.fullmatch(str(dataset)) and not dataset.exists():
         return _fetched(replace(source, geo=str(dataset)), Files(str(dataset), ()), downloads), options
     if not (source.url or source.geo):

@@ -21,6 +21,13 @@ def combine_rows(values: Floats, rows: Indices, genes: Indices, units: Units) ->
     return combined
 
 
+def average_rows(values: Floats, rows: Indices, genes: Indices) -> Floats:
+    """For changes, where the highest row would be the most raised one and not the best measured."""
+    present = combine_rows(np.isfinite(values).astype(np.float64), rows, genes, "counts")
+    sums = combine_rows(np.where(np.isfinite(values), values, 0), rows, genes, "counts")
+    return np.asarray(sums / np.where(present > 0, present, np.nan))
+
+
 def highest_rows(values: Floats, rows: Indices, genes: Indices) -> Indices:
     """Each gene's row with the highest mean, in the order of the genes' numbers."""
     rivals = np.bincount(genes)[genes] > 1

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from timescore_core.errors import TimescoreError, listing
-from timescore_core.genes.combining import combine_rows, combining_rule
+from timescore_core.genes.combining import average_rows, combine_rows, combining_rule
 from timescore_core.genes.kinds import in_rodent_case, kind_of, other_species
 from timescore_core.genes.spelling import plain_ids
 from timescore_core.genes.table import gene_table_source, look_up, preferred_names
@@ -35,7 +35,7 @@ def to_ensembl(ids: Sequence[str]) -> list[str | None]:
     return given.keys.zip_with(given.keys.str.starts_with("ENSG0"), mapped).to_list()
 
 
-def match_genes(study: Study, wanted: Sequence[str]) -> Study:
+def match_genes(study: Study, wanted: Sequence[str], signed: bool = False) -> Study:
     """The study cut to the genes that it shares with `wanted`, under wanted's ids and in wanted's order."""
     if study.genes == tuple(wanted):
         return study
@@ -49,8 +49,9 @@ def match_genes(study: Study, wanted: Sequence[str]) -> Study:
     note = f"{len(shared):,} of the {len(wanted):,} genes needed are in the data, matched {rule}."
     if len(rows) > len(shared):
         note += f" Where rows meet in one gene ({len(rows) - len(shared):,} more rows than genes), "
-        note += f"{combining_rule(study.units)}."
-    values = combine_rows(study.values, rows, targets, study.units)
+        note += "they are averaged." if signed else f"{combining_rule(study.units)}."
+    parts = study.values, rows, targets
+    values = average_rows(*parts) if signed else combine_rows(*parts, study.units)
     return replace(study, genes=tuple(wanted[i] for i in shared.tolist()), values=values).noting(note)
 
 

@@ -90,7 +90,7 @@ def map_columns(study: Study, compendium: Compendium, options: MapOptions) -> Ph
     if infinite := int(np.isinf(study.values).sum()):
         study = replace(study, values=np.where(np.isinf(study.values), np.nan, study.values))
         study = study.noting(f"Infinite fold changes are left out: {infinite:,}.")
-    study = match_genes(replace(study, units="log"), compendium.genes)
+    study = match_genes(study, compendium.genes, signed=True)
     changes = np.ascontiguousarray(study.values.T)
     scores = Space(compendium, study.genes, options).score_changes(study.sample_ids, changes, changes)
     return replace(scores, notes=(*study.notes, *scores.notes, _UNTESTED))

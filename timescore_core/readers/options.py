@@ -21,8 +21,11 @@ class ReadOptions:
     )
     sum_by: str | None = option(None, "Sum the cells or runs that share a value in this column.", "COL")
     table: str | None = option(None, "Which worksheet, R object or h5ad layer holds the values.", "NAME")
+    signed: bool = option(False, "The values are log changes: a gene's probes or rows are averaged.")
 
     def __post_init__(self) -> None:
+        if self.signed:
+            object.__setattr__(self, "units", "log")
         if self.units not in (None, "counts", "linear", "log"):
             raise TimescoreError(f"'units' is '{self.units}', but must be counts, linear or log.")
         if self.strand not in (None, "unstranded", "forward", "reverse"):

@@ -1,13 +1,13 @@
 """How a file's rows become genes: which are dropped, and which are combined."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from timescore_core.arrays import Floats, Indices
 from timescore_core.errors import TimescoreError, listing
-from timescore_core.genes.combining import combine_rows, highest_rows
+from timescore_core.genes.combining import average_rows, combine_rows, highest_rows
 from timescore_core.genes.spelling import date_notes
 from timescore_core.readers.headings import SUMMARY_ROW
 from timescore_core.readers.matrix import Matrix
@@ -21,10 +21,13 @@ class RowPlan:
     rows: Indices  # the rows that are used
     targets: Indices  # the gene that each is added to
     notes: list[str]
+    averaged: bool = False
 
     def apply(self, values: Floats) -> Floats:
         if len(values) == len(self.genes):
             return values
+        if self.averaged:
+            return average_rows(values, self.rows, self.targets)
         return combine_rows(values, self.rows, self.targets, "counts")
 
 
@@ -69,16 +72,19 @@ def plan_rows(
 
         found, column = genes_of_probes(ids.fill_null("").to_list(), options.platform)
         genes = pl.Series(found, dtype=pl.String)
+        taken = "the mean of its probes" if options.signed else "its probe with the highest mean"
         notes.append(
             f"{genes.count():,} probes stand for {genes.drop_nulls().n_unique():,} genes, by column "
-            f"'{column}' of {options.platform.name}. Each gene takes its probe with the highest mean; "
+            f"'{column}' of {options.platform.name}. Each gene takes {taken}; "
             f"{ids.count() - genes.count():,} probes with no gene or with several are dropped."
         )
         if not keep_probes:
             ids, highest = genes, True
     rows = np.flatnonzero(ids.is_not_null().to_numpy())
     repeats = (ids.is_duplicated() & ids.is_not_null()).to_numpy()
-    if repeats.any():
+    if repeats.any() and options.signed:
+        notes.append(f"{repeats.sum():,} rows that share a gene were averaged.")
+    elif repeats.any():
         rivals = np.flatnonzero(repeats)
         kept = _kept_rivals(matrix, ids.gather(rivals), rivals, highest)
         rows = np.union1d(rows[~repeats[rows]], kept)
@@ -87,7 +93,7 @@ def plan_rows(
             rule += ", exact copies once" if not highest and len(kept) < len(rivals) else ""
             repeated = ids.gather(rivals).unique(maintain_order=True)
             notes.append(f"{len(repeated):,} ids repeat, and for each {rule}: {listing(repeated, 4)}.")
-    return _plan(ids, rows, notes + date_notes(ids.drop_nulls().to_list()))
+    return replace(_plan(ids, rows, notes + date_notes(ids.drop_nulls().to_list())), averaged=options.signed)
 
 
 def _plan(ids: pl.Series, rows: Indices, notes: list[str]) -> RowPlan:

@@ -1,7 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from timescore_core.errors import TimescoreError
+from timescore_core.genes.identifiers import match_genes
+from timescore_core.readers.dataset import read_study
+from timescore_core.readers.options import ReadOptions
 from timescore_core.readers.units import decide_units
 
 RNG = np.random.default_rng(0)
@@ -77,3 +82,14 @@ def test_values_centred_by_gene_are_taken_only_when_stated():
 def test_a_logged_column_among_counts_is_named():
     with pytest.raises(TimescoreError, match="mixes scales: D look like"):
         units(np.column_stack([COUNTS[:, :3], np.log(COUNTS[:, 3] + 1)]))
+
+
+def test_signed_changes_of_one_gene_are_averaged(tmp_path):
+    path = tmp_path / "changes.csv"
+    path.write_text("gene,a,b\nTP53,1.5,NA\nMYH6,-1,2\nTP53,-3.5,0.5\nENSG00000197616,-2,-4\n")
+    changes = read_study(path, ReadOptions(signed=True))
+    matched = match_genes(changes, ["ENSG00000141510", "ENSG00000197616"], signed=True)
+    assert (changes.units, changes.values.tolist()) == ("log", [[-1, 0.5], [-1, 2], [-2, -4]])
+    assert matched.values[0].tolist() == [-1, 0.5]
+    versions = replace(changes, genes=("ENSG00000141510.1", "ENSG00000141510.2", "ENSG00000197616"))
+    assert match_genes(versions, ["ENSG00000141510"], signed=True).values.tolist() == [[-1, 1.25]]
