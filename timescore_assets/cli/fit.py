@@ -29,17 +29,17 @@ def fit(
 
     settings = dataset_settings(dataset, given)
     options = make_options(FitOptions, settings)
-    study = load_study(dataset, settings)
-    normalized = read_study(options.normalized, ReadOptions(units="log")) if options.normalized else None
     report, gene_sets = make_options(ReportOptions, settings).report, settings.get("gene_sets")
     if report and gene_sets:
         from timescore_core.genes.ontology import read_gmt
 
-        read_gmt(gene_sets, study.genes)  # a wrong file is refused before the fit, and not after it
+        read_gmt(gene_sets, load_study(dataset, settings).genes)  # a wrong file is refused before the fit
     with staged_model(out, "reference") as draft:
         with progress("Selecting genes and fitting the trajectory", "Folds") as advance:
-            fitted = fit_reference(study, options, normalized=normalized, progress=advance)
+            # Read here and again for the report, so that a large study is not held twice during the fit.
+            fitted = fit_reference(load_study(dataset, settings), options, progress=advance)
         fitted.save(draft)
     show_notes(fitted.notes)
     if report:
-        report_reference(out, dataset, fitted, normalized or study, gene_sets)
+        supplied = options.normalized and read_study(options.normalized, ReadOptions(units="log"))
+        report_reference(out, dataset, fitted, supplied or load_study(dataset, settings), gene_sets)

@@ -41,7 +41,7 @@ def map(
     if dataset and not (up or down):
         settings = dataset_settings(dataset, given)
         options, space = make_options(MapOptions, settings), open_compendium(compendium, project)
-        study = load_study(dataset, {"units": "log", **settings} if options.fold_changes else settings)
+        study = load_study(dataset, settings)
         scores = map_study(study, space, options)
     elif up and down and not dataset:
         options, space = make_options(MapOptions, given), open_compendium(compendium, project)

@@ -17,16 +17,16 @@ ReferenceName = Annotated[
 def open_reference(text: str, project: Path) -> "Reference":
     from timescore_core.timing.reference import Reference
 
-    return Reference.load(_folder("reference", text, project))
+    return Reference.load(model_folder("reference", text, project))
 
 
 def open_compendium(text: str, project: Path) -> "Compendium":
     from timescore_core.physiospace.compendium import Compendium
 
-    return Compendium.load(_folder("compendium", text, project))
+    return Compendium.load(model_folder("compendium", text, project))
 
 
-def _folder(kind: Literal["reference", "compendium"], text: str, project: Path) -> Path:
+def model_folder(kind: Literal["reference", "compendium"], text: str, project: Path) -> Path:
     path = Path(text)
     if (path / f"{kind}.json").exists() or path.name != text or not (project / ".timescore").is_dir():
         return path

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from timescore_assets.cli.models import _folder
+from timescore_assets.cli.models import model_folder
 from timescore_assets.cli.options import show_notes
 from timescore_assets.settings import Settings
 from timescore_assets.sources import load_chunks
@@ -48,7 +48,7 @@ def report_scores(
     from timescore_core.timing.fit import Fit
     from timescore_core.timing.reference import Reference
 
-    folder = _folder("reference", reference, project)
+    folder = model_folder("reference", reference, project)
     model = Fit.load(folder) if (folder / "held_out.parquet").exists() else Reference.load(folder)
     timing = TimingResults(model, scores.table, notes=scores.notes)
     deviations, sheets, by = [], [], None

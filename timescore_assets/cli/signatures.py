@@ -26,7 +26,7 @@ def signatures(
 
     settings = dataset_settings(dataset, given)
     options = make_options(SignatureOptions, settings)
-    study = load_study(dataset, {"units": "log", **settings} if options.ready_made else settings)
+    study = load_study(dataset, settings)
     with staged_model(out, "compendium") as draft:
         compendium = build_compendium(study, options)
         compendium.save(draft)

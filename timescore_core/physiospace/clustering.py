@@ -24,6 +24,3 @@ def column_correlations(values: Floats) -> Floats:
         squares = (centred**2).T @ present - sums**2 / shared
         r = (centred.T @ centred - sums * sums.T / shared) / np.sqrt(squares * squares.T)
     return np.asarray(np.clip(np.nan_to_num(r), -1, 1))
-
-
-_correlations = column_correlations

@@ -29,6 +29,7 @@ def fit_trajectory(course: TimeCourse, genes: pl.DataFrame, options: FitOptions)
         scale=course.scale,
         means=course.means,
         temporal=temporal,
+        filters={name: getattr(options, name) for name in ("min_cpm", "max_padj", "min_range")},
         trajectory=_trajectory(course, temporal, folds),
         time_unit=course.time_unit,
         method=options.method,

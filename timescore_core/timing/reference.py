@@ -18,7 +18,7 @@ from timescore_core.timing.scale import Scale
 from timescore_core.timing.trajectory import Trajectory, components_needed, principal_components
 
 FORMAT_VERSION = 1
-_SETTINGS = ("time_unit", "method", "variance", "group", "calibrated_on", "validated", "samples")
+_SETTINGS = ("time_unit", "method", "variance", "group", "calibrated_on", "validated", "samples", "filters")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,7 @@ class Reference:
     scale: Scale
     means: Floats  # genes x timepoints
     temporal: Indices  # the genes of the trajectory
+    filters: dict[str, float]  # that chose them: min_cpm, max_padj and min_range
     trajectory: Trajectory
     time_unit: TimeUnit
     method: Method

@@ -8,7 +8,7 @@ from scipy.cluster.hierarchy import dendrogram as layout_tree
 
 from timescore_core.arrays import Floats, Indices
 from timescore_core.errors import TimescoreError
-from timescore_core.physiospace.clustering import _correlations
+from timescore_core.physiospace.clustering import column_correlations
 from timescore_core.physiospace.compendium import Compendium
 from timescore_core.physiospace.markers import top_genes
 from timescore_core.report.labels import name_ticks
@@ -58,7 +58,7 @@ def dendrogram(compendium: Compendium) -> Plate:
 def correlations(compendium: Compendium) -> Plate:
     """Pearson's r between every two signatures."""
     count, order = _several(compendium), _clustered(compendium, MAX_CORRELATED)
-    names, r = [compendium.signatures[i] for i in order], _correlations(compendium.values[:, order])
+    names, r = [compendium.signatures[i] for i in order], column_correlations(compendium.values[:, order])
     side = min(2.8 + 0.12 * count, 7.2)
     figure = canvas(side - 0.6, side)
     axes = figure.subplots()
