@@ -32,7 +32,7 @@ def query(database: sqlite3.Connection, sql: str) -> pl.DataFrame:
 
 
 def gene_table(database: sqlite3.Connection) -> pl.DataFrame:
-    """One row a name. Every name stands for one gene, and a gene's preferred name of each kind comes first."""
+    """One row a name. Each name stands for one gene, and a gene's preferred name of a kind comes first."""
     genes = query(database, GENES).with_columns(entrez=pl.col("gene_id").cast(pl.Int32))
     aliases = query(database, ALIASES).join(genes, on="_id").unique(["name", "entrez"])
     ensembl = query(database, ENSEMBL).join(genes, on="_id")

@@ -11,7 +11,7 @@ from timescore_assets.names import FOLDERS, printable, slug
 from timescore_assets.project import Project
 from timescore_assets.settings import SETTINGS_FILE, Kind, Settings, read_settings
 from timescore_core.errors import TimescoreError
-from timescore_core.readers.folders import is_ignored
+from timescore_core.readers.folders import is_hidden, is_ignored, visible_files
 
 _PARTIAL = (".part", ".partial", ".filepart", ".crdownload", ".download", ".tmp")
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
@@ -56,7 +56,7 @@ def find_datasets(project: Project, kind: Kind) -> dict[str, Path]:
     stems = {
         entry.name: entry.name if entry.is_dir() else stem(entry.name)
         for entry in entries
-        if not _is_hidden(entry.name)
+        if not is_hidden(entry.name)
         and (entry.is_dir() or not (is_ignored(entry.name) or entry.name.endswith((*_PARTIAL, "~"))))
     }
     uses = Counter(stems.values())
@@ -99,22 +99,12 @@ def _files(dataset: Path) -> dict[str, Path]:
     """Those that a reader could look at, and those whose names say that they are unfinished."""
     if not dataset.is_dir():
         return {printable(dataset.name): dataset}
-    found = {}
-    for folder, folders, names in os.walk(dataset, onerror=_raise):
-        folders[:] = sorted(name for name in folders if not _is_hidden(name))
-        for path in (Path(folder, name) for name in sorted(names) if not _is_hidden(name)):
-            if not is_ignored(path.name) or path.name == SETTINGS_FILE or path.name.endswith(_PARTIAL):
-                found[printable(path.relative_to(dataset).as_posix())] = path
-    return found
-
-
-def _raise(error: OSError) -> None:
-    raise error
+    return {
+        printable(path.relative_to(dataset).as_posix()): path
+        for path in visible_files(dataset)
+        if not is_ignored(path.name) or path.name == SETTINGS_FILE or path.name.endswith(_PARTIAL)
+    }
 
 
 def _named_by(key: str) -> str:
     return f"{SETTINGS_FILE}: {key}"
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith((".", "__MACOSX"))

@@ -1,4 +1,4 @@
-"""Options are frozen dataclasses. Each field is at once a keyword, a command flag and a `dataset.toml` key."""
+"""Options are frozen dataclasses. Each field is a keyword, a command flag and a `dataset.toml` key."""
 
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, TypeVar

@@ -58,11 +58,9 @@ class Study:
                 return found
         return None
 
-    def find_line_column(self) -> str | None:
-        """A column whose name says that it holds cell lines or donors, such as `iPSC_line` or `Donor ID`."""
-        return next(
-            (c for name in _LINE_NAMES for c in self.samples.columns if re.fullmatch(name, _plain(c))), None
-        )
+    def line_columns(self) -> list[str]:
+        """Those whose names say that they hold cell lines or donors, such as `iPSC_line` or `Donor ID`."""
+        return [c for name in _LINE_NAMES for c in self.samples.columns if re.fullmatch(name, _plain(c))]
 
     def column(self, name: str) -> pl.Series:
         """One column of the sample table, by a name that the user typed."""

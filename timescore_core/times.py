@@ -73,15 +73,24 @@ def read_times(
 
 def without_stage_names(study: Study, column: str | None) -> Study:
     """A cohort's times are only shown beside its results, so a stage such as `iPSC` may stand for none."""
-    name = study.column(column).name if column else _time_column(study)
+    name = column_of_stages(study, column)
     if name is None:
         return study
-    text = pl.nth(study.samples.columns.index(name))
-    is_stage = ~text.str.contains(r"\d") & ~text.str.strip_chars().str.to_lowercase().is_in(_NO_TIME)
-    if stages := study.samples.filter(is_stage)[name].unique(maintain_order=True).to_list():
-        study = replace(study, samples=study.samples.with_columns(pl.when(~is_stage).then(text)))
-        return study.noting(f"In column '{name}', these are not times, and count as none: {listing(stages)}.")
-    return study
+    texts = study.samples[name]
+    stages = texts.filter(_is_stage(texts)).unique(maintain_order=True)
+    study = replace(study, samples=study.samples.with_columns(texts.set(_is_stage(texts), None)))
+    return study.noting(f"In column '{name}', these are not times, and count as none: {listing(stages)}.")
+
+
+def column_of_stages(study: Study, column: str | None) -> str | None:
+    """The time column, if some of its cells name a stage."""
+    name = study.column(column).name if column else _time_column(study)
+    return name if name and _is_stage(study.samples[name]).any() else None
+
+
+def _is_stage(texts: pl.Series) -> pl.Series:
+    is_blank = texts.str.strip_chars().str.to_lowercase().is_in(_NO_TIME)
+    return (~texts.str.contains(r"\d") & ~is_blank).fill_null(False)
 
 
 def _time_column(study: Study) -> str | None:

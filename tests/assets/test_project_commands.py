@@ -161,8 +161,10 @@ def test_a_reference_is_added_with_its_normalised_matrix(project, tmp_path):
     source, matrix = put(tmp_path, "elsewhere", study), tmp_path / "vst.tsv"
     logs = pl.DataFrame(np.log2(study.values + 4), study.sample_ids, orient="row")
     logs.insert_column(0, pl.Series("gene_id", study.genes)).write_csv(matrix, separator="\t")
-    add_dataset(Project.open(project), "reference", str(source), "supplied", {"normalized": matrix})
+    settings = {"normalized": matrix, "report": True, "validate": False}
+    add_dataset(Project.open(project), "reference", str(source), "supplied", settings)
     matrix.unlink()
     run(project)
+    assert (project / "results/references/supplied/figures/trajectory.png").exists()
     assert set(states(project).values()) == {"fresh"}
     assert sql(project, "FROM notes WHERE against = 'supplied' AND note LIKE '%normalised matrix%'")

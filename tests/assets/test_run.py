@@ -180,6 +180,25 @@ def test_a_mistyped_column_fails_the_cohort_and_keeps_its_scores(project):
     assert sql(project, "SELECT count(*) FROM scores") == [(8,)]
 
 
+def test_a_change_in_a_linked_folder_is_noticed(project, tmp_path):
+    elsewhere = put(tmp_path, "elsewhere", cohort())
+    (project / "data/cohorts/linked").mkdir()
+    (project / "data/cohorts/linked/run").symlink_to(elsewhere)
+    run(project)
+    assert states(project)["linked"] == "fresh"
+    shutil.copytree(put(tmp_path, "other", cohort(2)), elsewhere, dirs_exist_ok=True)
+    assert states(project)["linked"] == "stale"
+
+
+def test_a_stage_in_place_of_a_time_costs_no_result(project):
+    study = cohort()
+    samples = study.samples.with_columns(pl.col("day").replace("4", "mesoderm"))
+    put(project, "cohorts/staged", replace(study, samples=samples), baseline="mesoderm")
+    run(project)
+    assert sql(project, "SELECT count(predicted_time) FROM scores WHERE cohort = 'staged'") == [(8,)]
+    assert sql(project, "SELECT DISTINCT contrast FROM physioscores WHERE cohort = 'staged'") == [("8",)]
+
+
 def test_half_copied_files_wait(project):
     text = (project / "data/cohorts/batch/expression.tsv").read_text()
     put(project, "cohorts/by_name", cohort(2))

@@ -19,6 +19,9 @@ from timescore_assets.steps import Step
 from timescore_assets.studies import save_chunk
 from timescore_core.arrays import Floats
 from timescore_core.errors import TimescoreError
+from timescore_core.readers.dataset import read_study
+from timescore_core.readers.options import ReadOptions
+from timescore_core.study import Study
 
 
 def read_tables(project: Project, step: Step, folder: Path) -> Output:
@@ -27,7 +30,7 @@ def read_tables(project: Project, step: Step, folder: Path) -> Output:
         raise TimescoreError(dataset.problem)
     sheets, totals = [], []
     notes: list[str] = []
-    with unchanged(project, dataset), _fetching(dataset):
+    with _unchanged(project, dataset), _fetching(dataset):
         for number, chunk in enumerate(load_chunks(dataset.path, dataset.settings, project.downloads)):
             save_chunk(dataset, chunk, folder, number)
             sheets.append(chunk.samples)
@@ -46,8 +49,16 @@ def read_tables(project: Project, step: Step, folder: Path) -> Output:
     )
 
 
+def supplied_matrix(project: Project, dataset: Dataset) -> Study | None:
+    """The normalised matrix that a reference names in place of the VST."""
+    if "normalized" not in dataset.settings:
+        return None
+    with _unchanged(project, dataset):
+        return read_study(dataset.settings["normalized"], ReadOptions(units="log"))
+
+
 @contextmanager
-def unchanged(project: Project, dataset: Dataset) -> Iterator[None]:
+def _unchanged(project: Project, dataset: Dataset) -> Iterator[None]:
     """Neither a result nor an error counts if the files changed while they were read."""
     try:
         yield

@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from timescore_assets.assets.checks import VALIDATION, check_validation
-from timescore_assets.assets.datasets import RAW_TABLES, unchanged
+from timescore_assets.assets.datasets import RAW_TABLES, supplied_matrix
 from timescore_assets.assets.reports import REFERENCE_REPORT
 from timescore_assets.assets.task import Task
 from timescore_assets.outputs import Output, read_table
@@ -15,8 +15,6 @@ from timescore_assets.resources.registry import MODEL
 from timescore_assets.settings import make_options
 from timescore_assets.steps import Step
 from timescore_assets.studies import stored_study
-from timescore_core.readers.dataset import read_study
-from timescore_core.readers.options import ReadOptions
 from timescore_core.timing.course import TimeCourse, time_course
 from timescore_core.timing.fit import Fit
 from timescore_core.timing.fitting import fit_trajectory
@@ -89,11 +87,11 @@ def model(project: Project, step: Step, folder: Path) -> Output:
 
 
 def _course(project: Project, step: Step) -> tuple[TimeCourse, FitOptions]:
-    options, normalized = make_options(FitOptions, step.dataset.settings), None
-    if options.normalized:
-        with unchanged(project, step.dataset):
-            normalized = read_study(options.normalized, ReadOptions(units="log"))
-    return time_course(stored_study(step.need("raw_tables")), options, normalized), options
+    options, supplied = (
+        make_options(FitOptions, step.dataset.settings),
+        supplied_matrix(project, step.dataset),
+    )
+    return time_course(stored_study(step.need("raw_tables")), options, supplied), options
 
 
 TASKS = {

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from timescore_assets.assets.datasets import supplied_matrix
 from timescore_assets.assets.task import Task
 from timescore_assets.outputs import FILES, Output
 from timescore_assets.plan import method_version
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
 def reference_report(project: Project, step: Step, folder: Path) -> Output:
     from timescore_core.report.reference import write_reference_report
 
-    fit, study = Fit.load(step.need("model").folder / MODEL), stored_study(step.need("raw_tables"))
+    fit = Fit.load(step.need("model").folder / MODEL)
+    study = supplied_matrix(project, step.dataset) or stored_study(step.need("raw_tables"))
     gene_sets = step.dataset.settings.get("gene_sets")
     provenance = _provenance(project, step)
     report = write_reference_report(folder / FILES, step.dataset.name, fit, study, provenance, gene_sets)

@@ -23,7 +23,7 @@ from timescore_core.physiospace.contrasts import NoContrast, choose_contrasts
 from timescore_core.physiospace.mapping import map_study
 from timescore_core.physiospace.options import MapOptions
 from timescore_core.study import Study
-from timescore_core.times import read_times
+from timescore_core.times import read_times, without_stage_names
 from timescore_core.timing.delay import estimate_delay
 from timescore_core.timing.deviations import deviating_genes
 from timescore_core.timing.options import DelayOptions, ScoreOptions
@@ -66,7 +66,7 @@ def _matched(call: Callable[[], T]) -> T:
 def timing_scores(project: Project, step: Step, folder: Path) -> Output:
     tables, options = step.need("raw_tables"), make_options(ScoreOptions, step.dataset.settings)
     reference, sheet = Reference.load(champion_folder(project, step)), stored_sheet(tables)
-    read_times(sheet, options.time, options.time_unit, reference.time_unit)
+    read_times(without_stage_names(sheet, options.time), options.time, options.time_unit, reference.time_unit)
     with cluster(project) as executor:
         scores = _matched(lambda: score_chunks(stored_chunks(tables), reference, options, executor))
     found = {"scores": scores.table, "possible_swaps": possible_swaps(scores.table)}

@@ -14,7 +14,7 @@ def local_regression(x: Floats, y: Floats, weights: Floats, at: Floats, span: fl
     roots = np.sqrt(weights * np.clip(1 - np.abs(offsets) ** 3, 0, None) ** 3)
     powers = np.stack([roots * offsets**power for power in range(degree + 1)], axis=2)
     fitted = (np.linalg.pinv(powers)[:, 0] * y * roots).sum(axis=1)
-    return np.where(roots.any(axis=1), fitted, y[np.abs(offsets).argmin(axis=1)])
+    return np.asarray(np.where(roots.any(axis=1), fitted, y[np.abs(offsets).argmin(axis=1)]))
 
 
 def lowess(x: Floats, y: Floats, span: float) -> Floats:

@@ -1,6 +1,6 @@
 """Which samples are compared with which."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -9,7 +9,7 @@ from timescore_core.arrays import Indices
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.physiospace.options import MapOptions
 from timescore_core.study import Study
-from timescore_core.times import TIME_COLUMNS, Times, read_times
+from timescore_core.times import TIME_COLUMNS, Times, column_of_stages, read_times
 
 MAX_CONTRASTS = 5_000
 MAX_TRANSFORMED = 3_000  # samples in one contrast
@@ -46,6 +46,7 @@ def choose_contrasts(study: Study, options: MapOptions) -> Comparison:
             "PhysioScores describe a change, and a single sample shows none. "
             "Add its starting cells, or any other sample to compare it with."
         )
+    options = replace(options, by=options.by or column_of_stages(study, options.time))
     times = _times(study, options)
     if times is None and options.by is None and options.baseline is not None:
         raise TimescoreError(f"The baseline is '{options.baseline}', but of which column? Name it with --by.")

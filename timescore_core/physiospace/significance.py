@@ -14,10 +14,8 @@ from timescore_core.physiospace.permutation import permutation_pvalues
 from timescore_core.physiospace.scores import COLUMNS, PhysioScores
 from timescore_core.physiospace.space import Space
 from timescore_core.physiospace.sphere import Sphered
-from timescore_core.readers.headings import plain
 from timescore_core.study import Study
 
-LINE_COLUMNS = ("pair", "cell_line", "line", "patient", "donor", "subject", "individual", "clone")
 PERMUTATIONS = 1000
 MIN_SAMPLES = 9  # a side, unless permutations are asked for
 
@@ -84,8 +82,9 @@ def _line_column(study: Study, options: MapOptions) -> str | None:
     if options.group is not None:
         return study.column(options.group).name
     compared = study.find_column(options.by) if options.by else None
-    spelled = {plain(column): column for column in reversed(study.samples.columns) if column != compared}
-    usual = (spelled.get(plain(name) + ending) for name in LINE_COLUMNS for ending in ("", "id"))
+    usual = (
+        name for name in (study.find_column("pair", "pair_id"), *study.line_columns()) if name != compared
+    )
     return next((name for name in usual if name and study.samples[name].drop_nulls().n_unique() > 1), None)
 
 

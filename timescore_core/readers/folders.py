@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -50,17 +50,31 @@ def is_ignored(name: str) -> bool:
 
 
 def files_in(folder: Path) -> list[Path]:
-    found: list[Path] = []
+    """Those that could hold data."""
+    return sorted(path for path in visible_files(folder) if not is_ignored(path.name))
+
+
+def visible_files(folder: Path) -> Iterator[Path]:
+    """Links are followed, each folder once, since pipelines link their samples' folders."""
     seen: set[Path] = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):  # pipelines link their samples' folders
+    count = 0
+    for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
         if Path(parent).resolve() in seen:
             folders.clear()
             continue
         seen.add(Path(parent).resolve())
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        found += [Path(parent, name) for name in names if not is_ignored(name)]
-        require_within(folder.name, len(found), "files")
-    return sorted(found)
+        folders[:] = sorted(name for name in folders if not is_hidden(name))
+        count += sum(not is_ignored(name) for name in names)
+        require_within(folder.name, count, "files")
+        yield from (Path(parent, name) for name in sorted(names) if not is_hidden(name))
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith((".", "__MACOSX"))
+
+
+def _raise(error: OSError) -> None:
+    raise error
 
 
 def sort_files(

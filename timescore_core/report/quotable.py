@@ -3,7 +3,15 @@
 from importlib.metadata import version
 
 from timescore_core.report.results import CohortResults
-from timescore_core.report.wording import UNVALIDATED, against, counted, held_out_limit, scale_name, span
+from timescore_core.report.wording import (
+    UNVALIDATED,
+    against,
+    counted,
+    gene_rules,
+    held_out_limit,
+    scale_name,
+    span,
+)
 from timescore_core.timing.delay import FDR
 from timescore_core.timing.fit import Fit
 from timescore_core.timing.reference import Reference
@@ -20,19 +28,13 @@ def software() -> str:
 
 def reference_methods(name: str, model: Fit | Reference) -> str:
     reference = model.reference if isinstance(model, Fit) else model
-    selection = "a moderated F-test for time"
-    if reference.scale.kind == "counts":
-        selection = "a negative binomial likelihood-ratio test for time (Love et al. 2014)"
-    elif reference.scale.kind == "supplied":
-        selection = "a test for time"
     replicated = reference.trajectory.residual_df > 0
-    if not replicated or (isinstance(model, Fit) and model.genes["padj"].is_null().all()):
-        selection = "their expression"
+    *first, last = gene_rules(reference).values()
+    rules = f"{', '.join(first)}, and {last}" if first else last
     sentences = [
         f"The reference {name} is a time course of {len(reference.samples):,} samples at "
         f"{len(reference.times)} timepoints, from {span(reference)}.",
-        f"{len(reference.temporal):,} temporal genes were selected by {selection} and their range between "
-        "timepoints.",
+        f"Its {len(reference.temporal):,} temporal genes are those with {rules}.",
         f"Each sample, as {scale_name(reference)}, was dated on its own by projection onto the polyline "
         "through the timepoint means (after Khan's differentiation timing score), "
         f"{_PROJECTIONS[reference.method if replicated else 'polyline']}.",

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from timescore_core.report.wording import gene_rules
 from timescore_core.study import Study
 from timescore_core.timing.fit import Fit
 from timescore_core.timing.options import METHODS
@@ -18,24 +19,11 @@ def samples_by_time(fit: Fit, study: Study) -> pl.DataFrame:
 
 
 def gene_filters(fit: Fit) -> pl.DataFrame:
-    steps = (
-        ("Expressed", "expressed", pl.min("max_mean_cpm"), "highest timepoint mean of {:.3g} CPM"),
-        ("Change with time", "significant", pl.max("padj"), "adjusted p of {:.2g}"),
-        (
-            "Change by enough, and are used",
-            "selected",
-            pl.min("vst_range"),
-            "range of {:.2f} between timepoints",
-        ),
-    )
-    rows: list[tuple[str, int, str | None]] = [("Measured", fit.genes.height, None)]
-    for step, column, measure, wording in steps:
-        kept = fit.genes.filter(column)
-        weakest = kept.select(measure).item()
-        rows.append((step, kept.height, None if weakest is None else wording.format(weakest)))
-    return pl.DataFrame(
-        rows, {"Step": pl.String, "Genes": pl.Int64, "Weakest gene kept": pl.String}, orient="row"
-    )
+    steps = {"expressed": "Expressed", "significant": "Change with time", "selected": "Change by enough"}
+    rules = gene_rules(fit.reference)
+    rows = [(step, fit.genes[column].sum(), rules.get(column)) for column, step in steps.items()]
+    schema = {"Step": pl.String, "Genes": pl.Int64, "Rule": pl.String}
+    return pl.DataFrame([("Measured", fit.genes.height, None), *rows], schema, orient="row")
 
 
 def accuracy(fit: Fit) -> pl.DataFrame:

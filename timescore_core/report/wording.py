@@ -23,6 +23,10 @@ _SCALES = {
     "log": "log expression",
     "supplied": "supplied normalised values",
 }
+_TESTS = {
+    "counts": "a negative binomial likelihood-ratio test for time (Love et al. 2014)",
+    "supplied": "a test for time",
+}
 SCORE_AXIS = "PhysioScore (signed log10 p)"
 UNVALIDATED = "The reference is unvalidated: its error on held-out samples was not measured."
 
@@ -46,6 +50,17 @@ def held_out_limit(fit: Fit) -> str:
 
 def scale_name(reference: Reference) -> str:
     return _SCALES[reference.scale.kind]
+
+
+def gene_rules(reference: Reference) -> dict[str, str]:
+    """The filters that were in force, by the column of `genes.tsv` that each sets."""
+    limits, rules = reference.filters, {}
+    if reference.scale.kind != "log" and limits["min_cpm"] > 0:
+        rules["expressed"] = f"a mean of at least {limits['min_cpm']:g} CPM at some timepoint"
+    if limits["max_padj"] < 1:
+        test = _TESTS.get(reference.scale.kind, "a moderated F-test for time")
+        rules["significant"] = f"an adjusted p below {limits['max_padj']:g} in {test}"
+    return rules | {"selected": f"a range of at least {limits['min_range']:g} between timepoint means"}
 
 
 def counted(number: int, noun: str) -> str:

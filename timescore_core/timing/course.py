@@ -122,7 +122,7 @@ def time_course(study: Study, options: FitOptions, normalized: Study | None = No
     covariates = {column.name: _term(study, column) for column in map(study.column, options.covariate)}
     if group:
         covariates[group] = _filled(study, study.column(group)).to_numpy().astype(str)
-    elif (column := study.find_line_column()) and study.samples[column].n_unique() > 1:
+    elif (column := next(iter(study.line_columns()), None)) and study.samples[column].n_unique() > 1:
         study = study.noting(f"Column '{column}' seems to name lines. To validate on them, give --group.")
     if times.column in covariates:
         raise TimescoreError(f"'{times.column}' is the time, so it cannot also be the group or a covariate.")

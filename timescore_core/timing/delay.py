@@ -64,7 +64,7 @@ def estimate_delay(study: Study, reference: Reference, options: DelayOptions) ->
             f"Column '{conditions.name}' has {len(contrasts):,} conditions besides '{baseline}', "
             f"and from 1 to {MAX_CONDITIONS} can be compared."
         )
-    group = options.group or study.find_line_column()
+    group = options.group or next(iter(study.line_columns()), None)
     lines = study.column(group) if group else pl.Series([""] * len(conditions))
     if unnamed := study.samples["sample_id"].filter(lines.is_null() & conditions.is_not_null()).to_list():
         raise TimescoreError(f"Column '{group}' is empty for {listing(unnamed)}. Fill it in.")

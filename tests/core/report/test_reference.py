@@ -49,6 +49,7 @@ def test_the_tables_give_the_papers_counts(cardiac, visit):
         [n, n] for n in ["13", "12", "12", "12", "13"]
     ]
     assert [row.split("\t")[1] for row in genes.splitlines()[:2]] == ["13,615", "11,411"]
+    assert "at least 10 CPM" in genes and "below 1e-07" in genes and "at least 0.6 between" in genes
     assert "Held-out samples\t192\t192" in accuracy
 
 
