@@ -37,17 +37,21 @@ def time_call(work: Callable[[], T], repeats: int = 1) -> tuple[T, Cost]:
 
 def time_process(command: Sequence[object], repeats: int = 1) -> Cost:
     """The median cost of a command, which must succeed. Its output is dropped."""
-    costs = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        errors = process.stderr.read().decode()
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise RuntimeError(f"{command} failed:\n{errors}")
-        cpu = usage.ru_utime + usage.ru_stime
-        costs.append(Cost(time.perf_counter() - start, cpu, usage.ru_maxrss / 1024))
-    return _median(costs)
+    return time_processes([command], repeats)[0]
+
+
+def time_processes(commands: Sequence[Sequence[object]], repeats: int) -> list[Cost]:
+    """The same for each command. They take turns, so that a slow spell of the machine falls on all."""
+    rounds = [[_launch(command) for command in commands] for _ in range(repeats)]
+    return [_median(list(costs)) for costs in zip(*rounds, strict=True)]
+
+
+def _launch(command: Sequence[object]) -> Cost:
+    launcher = Path(__file__).with_name("launcher.py")
+    done = subprocess.run([sys.executable, launcher, *map(str, command)], capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{command} failed:\n{done.stderr}")
+    return Cost(*map(float, done.stdout.split()))
 
 
 def run_r(script: str, *arguments: object) -> str:

@@ -1,13 +1,17 @@
 """An archive-sized Parquet cohort through `timescore run`: time and peak memory."""
 
 import subprocess
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from benchmarks.measure import TIMESCORE, time_process
+from timescore_assets.project import Project
+from timescore_assets.simulated import write_dataset
+from timescore_core.simulate import simulate_cohort, simulate_course
 
 GENES = 60_000
 
@@ -15,10 +19,10 @@ GENES = 60_000
 def main() -> None:
     with TemporaryDirectory() as folder:
         command = [TIMESCORE, "run", "--project", folder]
-        _apart(f"add_reference({folder!r})")
+        add_reference(folder)
         time_process(command)
         for samples in (2_000, 20_000):
-            _apart(f"add_archive({folder!r}, {samples})")
+            add_archive(folder, samples)
             cost = time_process(command)
             with duckdb.connect(Path(folder, "results", "timescore.duckdb"), read_only=True) as database:
                 ((dated,),) = database.execute("SELECT count(predicted_time) FROM scores").fetchall()
@@ -29,16 +33,7 @@ def main() -> None:
             print(f"  {given / 1e6:,.0f} MB given, {stored / 1e6:,.0f} MB stored")
 
 
-def _apart(call):
-    """In a process of its own, since a child's peak memory starts from its parent's."""
-    subprocess.run([sys.executable, "-c", f"from {__name__} import *; {call}"], check=True)
-
-
 def add_reference(folder):
-    from timescore_assets.project import Project
-    from timescore_assets.simulated import write_dataset
-    from timescore_core.simulate import simulate_course
-
     Path(folder, "timescore.toml").write_text("report = false")
     write_dataset(
         Project.create(Path(folder)).data / "references" / "heart", simulate_course(genes=GENES), {}
@@ -47,11 +42,6 @@ def add_reference(folder):
 
 def add_archive(folder, samples):
     """100 simulated samples, repeated under other names."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    from timescore_core.simulate import simulate_cohort
-
     study = simulate_cohort(genes=GENES, lines=10, times=(3, 5, 7, 9, 11))
     distinct = [pa.array(column.astype("int32")) for column in study.values.T]
     columns = {"gene_id": pa.array(study.genes)} | {f"s{n}": distinct[n % 100] for n in range(samples)}

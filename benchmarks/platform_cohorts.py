@@ -2,7 +2,6 @@
 
 import time
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -36,8 +35,7 @@ def main() -> None:
 
 
 def _timed(command, folder, repeats):
-    """Without the peak memory, which a child inherits from this process."""
-    return replace(time_process([TIMESCORE, command, "--project", folder], repeats), peak_mb=None)
+    return time_process([TIMESCORE, command, "--project", folder], repeats)
 
 
 def _with_models(root):

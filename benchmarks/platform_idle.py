@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.measure import TIMESCORE, time_process
+from benchmarks.measure import TIMESCORE, time_process, time_processes
 from timescore_assets.simulated import make_demo
 
 
@@ -14,7 +14,6 @@ def main() -> None:
         Path(folder, "timescore.toml").write_text("report = false")
         command = [TIMESCORE, "run", "--project", folder]
         print(f"The demo's first run, without reports: {time_process(command)}")
-        ours = time_process(command, repeats=7)
-    theirs = time_process([sys.executable, "-c", "import dagster"], repeats=7)
+        ours, theirs = time_processes([command, [sys.executable, "-c", "import dagster"]], 7)
     print(f"Nothing to do: {ours}\nimport dagster: {theirs}")
     print(f"Ratio: {ours.wall / theirs.wall:.2f} wall, {ours.cpu / theirs.cpu:.2f} CPU")

@@ -1,8 +1,6 @@
 """A large reference and an archive-sized cohort, simulated, each beside a tenth of itself."""
 
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -24,12 +22,6 @@ def write_study(folder, lines, samples):
     pl.DataFrame(table).write_parquet(folder / "counts.parquet")
     sheet = study.samples[np.arange(samples) % len(columns)].with_columns(sample_id=pl.Series(names))
     sheet.write_csv(folder / "samples.csv")
-
-
-def simulated(folder, lines, samples):
-    """Written by another process, since a child's peak memory starts from its parent's."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        pool.submit(write_study, folder, lines, samples).result()
     return folder
 
 
@@ -38,19 +30,14 @@ def main():
         folder = Path(name)
         reference = folder / "reference"
         for lines, samples in ((13, 192), (130, 1920)):
-            fit = [
-                TIMESCORE,
-                "fit",
-                simulated(folder / f"course{samples}", lines, samples),
-                "--out",
-                reference,
-            ]
+            course = write_study(folder / f"course{samples}", lines, samples)
+            fit = [TIMESCORE, "fit", course, "--out", reference]
             cost = time_process([*fit, "--group", "cell_line", "--no-report"])
             print(
                 f"Reference of {GENES:,} genes x {samples:,} samples from {lines} lines: {cost}", flush=True
             )
         for samples in (2000, 20_000):
-            cohort = simulated(folder / f"cohort{samples}", 10, samples)
+            cohort = write_study(folder / f"cohort{samples}", 10, samples)
             cost = time_process(
                 [TIMESCORE, "score", cohort, "--reference", reference, "--out", folder / "out"]
             )

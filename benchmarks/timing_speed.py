@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 from pydeseq2.dds import DeseqDataSet
 
-from benchmarks.measure import TIMESCORE, run_r, time_call, time_process
+from benchmarks.measure import TIMESCORE, run_r, time_call, time_process, time_processes
 from tests.real import shared, study, table
 from timescore_core.counts.design import additive_design
 from timescore_core.counts.lrt import likelihood_ratio_test
@@ -85,8 +85,5 @@ def main():
         cost = time_process([*fit, "--out", folder / "reference"], repeats=3)
         print(f"Fit and 13 folds: {cost}. DESeq2: {deseq2:.0f} s, {deseq2 / cost.wall:.0f} times as long.")
         score = [TIMESCORE, "score", shared("data", "cardiac_liu"), "--reference", folder / "reference"]
-        cost, imports = (
-            time_process(score, 9),
-            time_process([sys.executable, "-c", "import numpy, polars"], 9),
-        )
+        cost, imports = time_processes([score, [sys.executable, "-c", "import numpy, polars"]], 15)
         print(f"Score 32 samples: {cost}, {cost.wall / imports.wall:.1f} times `import numpy, polars`.")

@@ -1,5 +1,7 @@
 """The `timescore` command. Each subcommand is a module, and only the one asked for is imported."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -15,6 +17,9 @@ ONE_OFF_COMMANDS = ("inspect", "fit", "score", "delay", "signatures", "map")
 def main() -> None:
     # Timescore has threads of its own. BLAS's would compete with them, and take time to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # What is imported lives to the end, and searching it for cycles would take a seventh of a `score`.
+    gc.disable()
+    atexit.register(gc.freeze)
     commands = PROJECT_COMMANDS + ONE_OFF_COMMANDS
     app = typer.Typer(
         add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -22,6 +27,8 @@ def main() -> None:
     app.callback()(_timescore)
     for name in [name for name in sys.argv[1:2] if name in commands] or commands:
         app.command(name)(getattr(import_module(f"{__name__}.{name}"), name))
+    gc.freeze()
+    gc.enable()
     try:
         app(prog_name="timescore")
     except (TimescoreError, OSError) as error:
