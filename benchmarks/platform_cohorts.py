@@ -12,11 +12,11 @@ from watchdog.observers import Observer
 from benchmarks.measure import TIMESCORE, time_call, time_process
 from timescore_assets.assets.task import carry_out
 from timescore_assets.definitions import TASKS, project_definitions
-from timescore_assets.instance import open_instance
+from timescore_assets.operations.demo import write_dataset
 from timescore_assets.plan import Plan
 from timescore_assets.project import Project
 from timescore_assets.publishing import publish
-from timescore_assets.simulated import write_dataset
+from timescore_assets.resources.instance import open_instance
 from timescore_core.simulate import simulate_atlas, simulate_cohort, simulate_course
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measure import TIMESCORE, time_process, time_processes
-from timescore_assets.simulated import make_demo
+from timescore_assets.operations.demo import make_demo
 
 
 def main() -> None:

@@ -9,7 +9,11 @@ import dagster as dg
 
 from timescore_assets.datasets import Dataset
 from timescore_assets.graph import asset_key
-from timescore_assets.instance import (
+from timescore_assets.pending import Work, pending_work
+from timescore_assets.plan import Recipe
+from timescore_assets.project import Project
+from timescore_assets.publishing import publish
+from timescore_assets.resources.instance import (
     ABANDONED_TAG,
     DATASET_TAG,
     PRIORITY_TAG,
@@ -21,11 +25,7 @@ from timescore_assets.instance import (
     run_tags,
     unfinished_runs,
 )
-from timescore_assets.plan import Recipe
-from timescore_assets.project import Project
-from timescore_assets.publishing import publish
 from timescore_assets.steps import Failure
-from timescore_assets.work import Work, pending_work
 
 Keys: TypeAlias = Set[tuple[str, ...]]  # the assets that this code location was loaded with
 _RUNS_A_TICK = 25

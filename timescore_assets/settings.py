@@ -3,13 +3,13 @@
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar
 
-from timescore_assets.reporting import ReportOptions
 from timescore_assets.sources import SourceOptions
 from timescore_core.errors import TimescoreError, suggestion
+from timescore_core.options import option
 from timescore_core.physiospace.options import MapOptions, SignatureOptions
 from timescore_core.readers.options import ReadOptions
 from timescore_core.readers.text import read_lines
@@ -21,6 +21,13 @@ Kind: TypeAlias = Literal["reference", "compendium", "cohort"]
 Settings: TypeAlias = dict[str, Any]
 
 SETTINGS_FILE = "dataset.toml"
+
+
+@dataclass(frozen=True)
+class ReportOptions:
+    report: bool = option(True, "Draw the data set's report. Default: as timescore.toml says, or yes.")
+
+
 OPTIONS: dict[Kind, tuple[type, ...]] = {
     "reference": (SourceOptions, ReadOptions, FitOptions, EnrichmentOptions, ReportOptions),
     "compendium": (SourceOptions, ReadOptions, SignatureOptions, ReportOptions),

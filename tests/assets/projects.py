@@ -9,12 +9,12 @@ from pathlib import Path
 import duckdb
 import polars as pl
 
-from timescore_assets.instance import DATASET_TAG, open_instance
+from timescore_assets.operations.demo import write_dataset
+from timescore_assets.operations.run import run_project
 from timescore_assets.project import Project
 from timescore_assets.publishing import publish
+from timescore_assets.resources.instance import DATASET_TAG, open_instance
 from timescore_assets.resources.tracking import connected
-from timescore_assets.running import run_project
-from timescore_assets.simulated import write_dataset
 from timescore_core.simulate import simulate_atlas, simulate_cohort, simulate_course
 
 TIMESCORE = Path(sys.executable).with_name("timescore")

@@ -7,9 +7,9 @@ from watchdog.observers import Observer
 
 from tests.assets.projects import COURSE, cohort, command, course, detail, put, run, sql, states, wait_for
 from timescore_assets.definitions import project_definitions
-from timescore_assets.instance import COMMAND_TAG, DATASET_TAG, open_instance
 from timescore_assets.plan import Plan
 from timescore_assets.project import Project
+from timescore_assets.resources.instance import COMMAND_TAG, DATASET_TAG, open_instance
 
 
 @pytest.fixture

@@ -25,13 +25,13 @@ from tests.assets.projects import (
 )
 from tests.real import program
 from timescore_assets.cli.run import run as run_command
-from timescore_assets.instance import open_instance
 from timescore_assets.project import Project
+from timescore_assets.resources.instance import open_instance
 
 # Forked from a process that has done the imports, so that the moments fall on the work itself.
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(
-    ["timescore_assets.execution", "timescore_assets.resources.registration", "duckdb"]
+    ["timescore_assets.operations.in_process", "timescore_assets.resources.registration", "duckdb"]
 )
 
 

@@ -30,8 +30,8 @@ from tests.assets.projects import (
     work_since,
 )
 from timescore_assets.assets import datasets, scoring
-from timescore_assets.instance import open_instance
 from timescore_assets.project import Project
+from timescore_assets.resources.instance import open_instance
 from timescore_assets.resources.tracking import tracking_uri
 from timescore_core.errors import TimescoreError
 from timescore_core.simulate import simulate_atlas, simulate_cohort

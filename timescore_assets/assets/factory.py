@@ -12,10 +12,10 @@ from timescore_assets.assets.metadata import describe, links, model_links, plot
 from timescore_assets.assets.task import Outdated, Task, carry_out
 from timescore_assets.datasets import explain
 from timescore_assets.graph import Model, Node, asset_key
-from timescore_assets.instance import ABANDONED_TAG, COHORTS
 from timescore_assets.names import FOLDERS, fingerprint, identifier, one_line
 from timescore_assets.plan import Plan, Recipe
 from timescore_assets.project import Project
+from timescore_assets.resources.instance import ABANDONED_TAG, COHORTS
 from timescore_assets.resources.versions import CHAMPION, Version
 from timescore_assets.steps import Step
 from timescore_core.errors import TimescoreError

@@ -22,7 +22,7 @@ def add(
     project: Project = Path(),
 ) -> None:
     """Check a data set, and copy it into the project."""
-    from timescore_assets.adding import add_dataset
+    from timescore_assets.operations.add import add_dataset
 
     allowed = {option.name for cls in OPTIONS[kind] for option in fields(cls)}
     if foreign := sorted(given.keys() - allowed):

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from timescore_assets import project as projects
-from timescore_assets.cleaning import clean_project
 from timescore_assets.cli.options import Project
+from timescore_assets.operations.clean import clean_project
 
 
 def clean(

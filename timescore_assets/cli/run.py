@@ -9,7 +9,7 @@ from timescore_assets import project as projects
 from timescore_assets.cli.options import Project
 from timescore_assets.cli.status import EMPTY, show_standings
 from timescore_assets.names import one_line
-from timescore_assets.running import run_project
+from timescore_assets.operations.run import run_project
 
 _VERBS = {"failed": "failed", "stale": "is not up to date"}
 

@@ -17,7 +17,7 @@ def serve(
     ] = None,
 ) -> None:
     """Start Dagster's UI and daemon and MLflow's UI on 127.0.0.1, and keep the results up to date."""
-    from timescore_assets.serving import serve_project
+    from timescore_assets.operations.serve import serve_project
 
     opened = projects.Project.open(project)
     serve_project(opened, port or opened.config.port, mlflow_port or opened.config.mlflow_port)

@@ -9,9 +9,9 @@ import typer
 
 from timescore_assets import project as projects
 from timescore_assets.cli.options import Project
+from timescore_assets.freshness import Standing
 from timescore_assets.names import one_line
 from timescore_assets.publishing import publish
-from timescore_assets.standing import Standing
 
 EMPTY = "The project has no data sets. Put some in data/, or use 'timescore add'."
 

@@ -4,10 +4,10 @@ import json
 import shutil
 from pathlib import Path
 
+from timescore_assets.freshness import Standing, standings
 from timescore_assets.names import fingerprint
 from timescore_assets.plan import Plan, method_version
 from timescore_assets.project import Project, write_json
-from timescore_assets.standing import Standing, standings
 
 _ALWAYS = ("timescore.duckdb", "index.html")
 

@@ -8,11 +8,11 @@ from typing import TypeAlias
 import polars as pl
 
 from timescore_assets.datasets import Dataset
+from timescore_assets.freshness import Standing
 from timescore_assets.names import FOLDERS
 from timescore_assets.outputs import FILES, has_table, read_table
 from timescore_assets.project import Project, write_json
 from timescore_assets.resources.registry import MODEL
-from timescore_assets.standing import Standing
 from timescore_assets.steps import Step
 from timescore_core.storage import staged, write_tsv
 

@@ -2,10 +2,10 @@
 
 import json
 
+from timescore_assets.freshness import Standing
 from timescore_assets.project import Project
 from timescore_assets.publishing.folders import results_folder
 from timescore_assets.resources.registry import MODEL
-from timescore_assets.standing import Standing
 from timescore_core.report.index import IndexEntry, reference_figures, write_index
 
 

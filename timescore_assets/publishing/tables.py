@@ -8,10 +8,10 @@ from typing import Any
 
 import polars as pl
 
+from timescore_assets.freshness import Standing
 from timescore_assets.names import FOLDERS, slug
 from timescore_assets.plan import Plan
 from timescore_assets.resources.warehouse import WAREHOUSE, build_warehouse
-from timescore_assets.standing import Standing
 from timescore_assets.steps import Step, stored_records
 
 HISTORY = {"scores": "score_history", "physioscores": "physioscore_history"}

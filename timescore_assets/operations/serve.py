@@ -8,10 +8,10 @@ from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
 from tempfile import TemporaryDirectory
 
-from timescore_assets.instance import close_abandoned_runs, match_partitions, open_instance
+from timescore_assets.operations.processes import Servers, require_free, servers
 from timescore_assets.plan import Plan
-from timescore_assets.processes import Servers, require_free, servers
 from timescore_assets.project import PROJECT_VARIABLE, Project
+from timescore_assets.resources.instance import close_abandoned_runs, match_partitions, open_instance
 from timescore_assets.resources.links import (
     HOST,
     MLFLOW_PORT_VARIABLE,

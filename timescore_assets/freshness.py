@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from timescore_assets.pending import pending_work
 from timescore_assets.plan import Plan, Recipe
 from timescore_assets.resources.versions import CHALLENGER, CHAMPION
 from timescore_assets.steps import Step
-from timescore_assets.work import pending_work
 from timescore_core.errors import listing
 
 State: TypeAlias = Literal["fresh", "stale", "waiting", "failed"]

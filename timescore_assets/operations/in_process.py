@@ -6,7 +6,10 @@ from contextlib import contextmanager
 import dagster as dg
 
 from timescore_assets.definitions import project_definitions
-from timescore_assets.instance import (
+from timescore_assets.pending import Work
+from timescore_assets.plan import Plan
+from timescore_assets.project import Project
+from timescore_assets.resources.instance import (
     COMMAND_TAG,
     QUIET,
     close_abandoned_runs,
@@ -14,9 +17,6 @@ from timescore_assets.instance import (
     open_instance,
     run_tags,
 )
-from timescore_assets.plan import Plan
-from timescore_assets.project import Project
-from timescore_assets.work import Work
 
 
 @contextmanager

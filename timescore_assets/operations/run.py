@@ -2,11 +2,11 @@
 
 import json
 
+from timescore_assets.freshness import Standing
+from timescore_assets.pending import Work, pending_work
 from timescore_assets.plan import Plan
 from timescore_assets.project import Project, write_json
 from timescore_assets.publishing import publish
-from timescore_assets.standing import Standing
-from timescore_assets.work import Work, pending_work
 
 
 def run_project(project: Project) -> tuple[list[Standing], int]:
@@ -17,7 +17,7 @@ def run_project(project: Project) -> tuple[list[Standing], int]:
         if not under_way.exists() and not pending_work([s.recipe for s in standings], retry=True):
             return standings, 0
 
-        from timescore_assets.execution import executing
+        from timescore_assets.operations.in_process import executing
 
         interrupted = json.loads(under_way.read_bytes()) if under_way.exists() else []
         tried: set[str] = set()

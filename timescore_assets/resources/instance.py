@@ -11,8 +11,8 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from timescore_assets.datasets import Dataset
 from timescore_assets.names import slug
+from timescore_assets.pending import Work
 from timescore_assets.project import Project
-from timescore_assets.work import Work
 from timescore_core.errors import TimescoreError
 from timescore_core.storage import staged
 

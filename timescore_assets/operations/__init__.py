@@ -1,0 +1,1 @@
+"""What the project commands do, apart from their flags and printing."""
