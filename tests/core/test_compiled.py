@@ -1,0 +1,40 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import timescore_core
+
+KERNEL = """
+from step import step
+from timescore_core.compiled import kernel
+
+@kernel
+def answer():
+    return step()
+
+print(answer(), sum(answer.stats.cache_hits.values()))
+"""
+STEP = "from timescore_core.compiled import inlined\n\n@inlined\ndef step():\n    return {}\n"
+
+
+def test_a_kernel_is_cached_until_a_step_in_another_file_changes(tmp_path):
+    def run(value):
+        (tmp_path / "step.py").write_text(STEP.format(value))
+        return subprocess.check_output([sys.executable, "-B", tmp_path / "main.py"], text=True).split()
+
+    (tmp_path / "main.py").write_text(KERNEL)
+    assert [run(1), run(1), run(2)] == [["1", "0"], ["1", "1"], ["2", "0"]]
+
+
+def test_kernels_take_nothing_from_a_package_whose_changes_their_cache_would_miss():
+    plumbing = {f"timescore_core.{name}" for name in ("arrays", "compiled", "threads")}
+    sources = {path: path.read_text() for path in Path(timescore_core.__file__).parent.glob("*/*.py")}
+    imports = [
+        (path.parent.name, node.module)
+        for path, text in sources.items()
+        if "timescore_core.compiled" in text
+        for node in ast.parse(text).body
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("timescore_core")
+    ]
+    assert {module for own, module in imports if module.split(".")[1] != own} == plumbing
