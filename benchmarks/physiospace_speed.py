@@ -4,7 +4,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import run_r, time_call
 from benchmarks.physiospace_mixing import compendium, prepared, study
@@ -16,6 +15,7 @@ from timescore_core.physiospace.permutation import permutation_pvalues
 from timescore_core.physiospace.rank_sum import RankedSignatures, rank_sums
 from timescore_core.physiospace.space import Space
 from timescore_core.physiospace.sphere import transformed
+from timescore_core.threads import one_blas_thread
 
 PERMUTATIONS = 1000
 R_LABELLINGS = 25  # R's cost per score does not depend on how many there are
@@ -42,7 +42,7 @@ def main() -> None:
     def one_contrast():
         labellings = draw_labellings(late, np.arange(len(late)), PERMUTATIONS, seed=0).in_group
         sphered = transformed(pair.values, "spherical", 1)
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             permutation_pvalues(sphered, labellings, 0.05, space.statistic)
         return sphered.changes(labellings[:R_LABELLINGS])
 

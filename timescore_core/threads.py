@@ -4,9 +4,12 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
 import numpy as np
+import polars as pl
+from threadpoolctl import threadpool_limits
 
 from timescore_core.arrays import Floats
 from timescore_core.errors import TimescoreError
@@ -15,15 +18,37 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _WORKER = "timescore-worker"
+_blas_lock, _blas_limit, _blas_users = threading.Lock(), ExitStack(), 0
 
 
 def thread_count() -> int:
     """The CPUs that this process may use, or fewer if `TIMESCORE_THREADS` says so."""
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    usable = min(usable, pl.thread_pool_size())  # which also heeds a container's CPU quota
     wanted = os.environ.get("TIMESCORE_THREADS") or str(usable)
     if not wanted.isdecimal() or int(wanted) < 1:
         raise TimescoreError(f"TIMESCORE_THREADS is '{wanted}', but must be a whole number from 1 up.")
     return min(usable, int(wanted))
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS's threads would compete with ours, and its sums depend on their number.
+
+    The limit is the whole process's, so it is lifted by the last of the threads that are inside.
+    """
+    global _blas_users
+    with _blas_lock:
+        if not _blas_users:
+            _blas_limit.enter_context(threadpool_limits(1, "blas"))
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users -= 1
+            if not _blas_users:
+                _blas_limit.close()
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T]) -> list[R]:

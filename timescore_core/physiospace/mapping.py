@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from timescore_core.errors import TimescoreError
 from timescore_core.genes.identifiers import match_genes
@@ -18,6 +17,7 @@ from timescore_core.physiospace.significance import PermutationTests
 from timescore_core.physiospace.space import Space
 from timescore_core.physiospace.sphere import transformed
 from timescore_core.study import Study
+from timescore_core.threads import one_blas_thread
 
 __all__ = ["NoContrast", "PhysioScores", "map_fold_changes", "map_gene_lists", "map_study"]
 
@@ -33,10 +33,10 @@ def map_study(study: Study, compendium: Compendium, options: MapOptions | None =
     if options.fold_changes:
         return map_fold_change_study(study, compendium, options)
     study, comparison = _usable_comparison(study, options)
-    study = log_expression(study)  # a step of its own, which frees the values of the last
-    study = match_genes(study, compendium.genes)
-    space = Space(compendium, study.genes, options)
-    with threadpool_limits(1, "blas"):  # the permutations have threads of their own
+    with one_blas_thread():
+        study = log_expression(study)  # a step of its own, which frees the values of the last
+        study = match_genes(study, compendium.genes)
+        space = Space(compendium, study.genes, options)
         if comparison.baseline is None:
             scores = _against_mean(study, comparison.contrasts, space)
         else:

@@ -18,6 +18,7 @@ from timescore_core.physiospace.space import Space
 from timescore_core.readers.frames import as_polars
 from timescore_core.readers.headings import is_fold_change
 from timescore_core.study import Study
+from timescore_core.threads import one_blas_thread
 
 _UNTESTED = "Ready-made changes have no samples to permute, so the scores only rank the tissues."
 
@@ -84,6 +85,7 @@ def map_fold_change_study(study: Study, compendium: Compendium, options: MapOpti
     return map_columns(study, compendium, options)
 
 
+@one_blas_thread()
 def map_columns(study: Study, compendium: Compendium, options: MapOptions) -> PhysioScores:
     """Each column as a change, whatever its name."""
     require_few_enough(study.samples.height)
@@ -96,6 +98,7 @@ def map_columns(study: Study, compendium: Compendium, options: MapOptions) -> Ph
     return replace(scores, notes=(*study.notes, *scores.notes, _UNTESTED))
 
 
+@one_blas_thread()
 def map_gene_lists(
     up: Sequence[str],
     down: Sequence[str],

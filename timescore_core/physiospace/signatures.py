@@ -11,11 +11,13 @@ from timescore_core.physiospace.options import MIN_GENES, SignatureOptions
 from timescore_core.physiospace.scale import log_expression, mean_of_present, usable_samples
 from timescore_core.physiospace.student import signed_log10_p
 from timescore_core.study import Study
+from timescore_core.threads import one_blas_thread
 
 MAX_SIGNATURES = 2_000
 TISSUE_COLUMNS = ("tissue", "cell_type")
 
 
+@one_blas_thread()
 def build_compendium(study: Study, options: SignatureOptions | None = None) -> Compendium:
     """One signature a tissue of an atlas, or a ready-made matrix of them taken as it is."""
     options = options or SignatureOptions()

@@ -8,6 +8,7 @@ import polars as pl
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.genes.identifiers import symbols
 from timescore_core.study import Study
+from timescore_core.threads import one_blas_thread
 from timescore_core.timing.differences import by_counts, by_residuals, in_both, interpolation_allowance
 from timescore_core.timing.lag import estimate_lag
 from timescore_core.timing.options import DelayOptions
@@ -53,6 +54,7 @@ class Delay:
         return named.with_columns(pl.when(is_named).then(pl.col("points_to", "tissue_score")))
 
 
+@one_blas_thread()
 def estimate_delay(study: Study, reference: Reference, options: DelayOptions) -> Delay:
     if not options.by or options.baseline is None:
         raise TimescoreError("A delay needs --by (the column of conditions) and --baseline (the control).")

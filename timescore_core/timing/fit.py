@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, Self
 
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from timescore_core.storage import write_tsv
 from timescore_core.study import Study
+from timescore_core.threads import one_blas_thread
 from timescore_core.timing.course import time_course
 from timescore_core.timing.fitting import fit_trajectory
 from timescore_core.timing.folds import Progress, fit_folds
@@ -67,7 +67,7 @@ def fit_reference(
         from timescore_core.readers.options import ReadOptions
 
         normalized = read_study(options.normalized, ReadOptions(units="log"))
-    with threadpool_limits(1):
+    with one_blas_thread():
         course = time_course(study, options, normalized)
         del study, normalized  # the course has its own copy, and a large one leaves no room for two
         genes = select_temporal_genes(course, options)

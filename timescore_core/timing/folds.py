@@ -9,7 +9,7 @@ from pathlib import Path
 
 from timescore_core.arrays import Mask
 from timescore_core.errors import TimescoreError
-from timescore_core.threads import as_threads_finish
+from timescore_core.threads import as_threads_finish, one_blas_thread
 from timescore_core.timing.course import TimeCourse
 from timescore_core.timing.fitting import fit_trajectory
 from timescore_core.timing.holding_out import validation_split
@@ -52,6 +52,7 @@ def fit_folds(
     return folds
 
 
+@one_blas_thread()  # an executor may run it in another process
 def _fit_fold(course: TimeCourse, options: FitOptions, task: tuple[str, Mask]) -> Fold:
     name, held_out = task
     training = course.take_samples(~held_out)

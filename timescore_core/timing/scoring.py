@@ -12,7 +12,7 @@ import polars as pl
 from timescore_core.arrays import Floats, Mask
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.study import Study
-from timescore_core.threads import blocks
+from timescore_core.threads import blocks, one_blas_thread
 from timescore_core.times import read_times, without_stage_names
 from timescore_core.timing import screening
 from timescore_core.timing.clock import UNFAMILIAR, Readings, fit_clock
@@ -73,6 +73,7 @@ def _scored_chunks(
     yield from (future.result() for future in pending)
 
 
+@one_blas_thread()
 def _score_chunk(study: Study, reference: Reference, options: ScoreOptions) -> Scores:
     study = without_stage_names(study, options.time)
     times = read_times(study, options.time, options.time_unit, reference.time_unit)
