@@ -43,8 +43,9 @@ def by_day(name, units, reference):
     return found.sort("observed_time").select(pl.lit(name).alias("study"), pl.all())
 
 
+@patch("timescore_core.timing.clock.GENES_A_TIMEPOINT", 0)
 def degraded(folds, change):
-    """Error and coverage as if every sample were dated, beside the share that is."""
+    """Error and coverage as if every sample had a date and an interval, beside the share refused."""
     cardiac, rows = study("cardiac_GSE122380"), []
     for fold in folds:
         reference = fold.reference

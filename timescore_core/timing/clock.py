@@ -1,6 +1,6 @@
 """One method, fitted to one set of genes: from normalised values to a time and its interval."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
@@ -15,6 +15,7 @@ from timescore_core.timing.trajectory import Trajectory, components_needed
 LEVEL = 0.9
 Z = 1.645  # normal SDs on each side of such an interval
 MIN_CALIBRATION = 9  # held-out samples: the fewest that can bound a 90% interval
+GENES_A_TIMEPOINT = 10  # with fewer, the axes span a held-out sample's noise, and intervals run narrow
 PACE = 1 / 3  # of a step between timepoints: how unevenly time may pass within it, which no fold can see
 UNFAMILIAR = 4.0  # a misfit that held-out samples hardly reach: twice their usual distance
 
@@ -34,7 +35,7 @@ class Readings:
 @dataclass(frozen=True)
 class Calibration:
     """An interval spans the times whose squared distance is within tolerance x (least + usual error) of the
-    least. All three are NaN when too few samples could be held out."""
+    least. The tolerance is NaN when too few samples could be held out, or the genes are too few."""
 
     usual_distance: float  # squared, of a held-out sample from the trajectory, over all genes
     usual_error: float  # squared, of a held-out sample from its own timepoint, on the method's axes
@@ -86,7 +87,13 @@ def fit_clock(trajectory: Trajectory, method: Method, variance: float) -> Clock:
     landings = cross_fit(trajectory, means, residuals, whiten)
     scatter = Scatter.of(landings, centroids) if whiten else Scatter.even(centroids)
     calibration = _calibrate(landings, centroids, trajectory.times, whiten)
+    if len(trajectory.means) < genes_for_intervals(trajectory.times):
+        calibration = replace(calibration, tolerance=np.nan)
     return Clock(trajectory.times, scaling, columns[:, :timepoints], loadings, scatter, calibration)
+
+
+def genes_for_intervals(times: Floats) -> int:
+    return GENES_A_TIMEPOINT * len(times)
 
 
 def _pace_bounds(projection: Projection) -> tuple[Floats, Floats]:

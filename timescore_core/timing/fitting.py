@@ -7,7 +7,7 @@ from timescore_core.arrays import Floats, Indices
 from timescore_core.counts.trend import LocalTrend
 from timescore_core.errors import TimescoreError
 from timescore_core.threads import blocks
-from timescore_core.timing.clock import MIN_CALIBRATION
+from timescore_core.timing.clock import MIN_CALIBRATION, genes_for_intervals
 from timescore_core.timing.course import TimeCourse
 from timescore_core.timing.holding_out import calibration_split, validation_split
 from timescore_core.timing.options import FitOptions
@@ -35,7 +35,7 @@ def fit_trajectory(course: TimeCourse, genes: pl.DataFrame, options: FitOptions)
         method=options.method,
         variance=options.variance,
         group=course.group,
-        calibrated_on=split.unit if split else None,
+        calibrated_on=split.unit if split and len(temporal) >= genes_for_intervals(course.times) else None,
         validated=validated,
         notes=(*course.study.notes, *_notes(course, genes, options, validated)),
     )
@@ -73,6 +73,11 @@ def _notes(course: TimeCourse, genes: pl.DataFrame, options: FitOptions, validat
         f"{course.times[-1]:g} {course.time_unit}. Of {genes.height:,} genes, {expressed:,} are expressed, "
         f"{tested}and {selected:,} change by enough."
     ]
+    if selected < (needed := genes_for_intervals(course.times)):
+        notes.append(
+            f"There are no intervals: {len(course.times)} timepoints need {needed:,} temporal genes. "
+            "Merge neighbouring timepoints, or loosen the gene filters."
+        )
     if course.supplied and validated:
         notes.append(
             "All folds share the supplied matrix. If it was corrected by line, the errors are too low."

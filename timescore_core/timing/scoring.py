@@ -15,7 +15,7 @@ from timescore_core.study import Study
 from timescore_core.threads import blocks, one_blas_thread
 from timescore_core.times import read_times, without_stage_names
 from timescore_core.timing import screening
-from timescore_core.timing.clock import UNFAMILIAR, Readings, fit_clock
+from timescore_core.timing.clock import UNFAMILIAR, Readings, fit_clock, genes_for_intervals
 from timescore_core.timing.options import ScoreOptions
 from timescore_core.timing.reference import Normalized, Reference
 from timescore_core.timing.swaps import possible_swaps
@@ -159,8 +159,11 @@ def _notes(table: pl.DataFrame, reference: Reference) -> Iterator[str]:
         "lines": "The 90% intervals are calibrated on held-out lines.",
         "replicates": "The 90% intervals are calibrated on replicates only, "
         "which understates a new batch's error.",
-        None: "There are no intervals, because the reference has too few replicates to calibrate them.",
+        None: "There are no intervals, because the reference has too few replicates or genes for them.",
     }[reference.calibrated_on]
+    if reference.calibrated_on and (bare := dated - table["calibrated_on"].count()):
+        needed = genes_for_intervals(reference.times)
+        yield f"{bare:,} dated samples have no interval, which needs {needed:,} of the temporal genes."
     if unfamiliar := table.filter(pl.col("misfit") > UNFAMILIAR)["calibrated_on"].count():
         yield (
             f"{unfamiliar:,} dated samples are unlike the reference's own (misfit above {UNFAMILIAR:g}), as "

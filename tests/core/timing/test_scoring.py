@@ -13,7 +13,7 @@ from timescore_core.simulate import simulate_cohort, simulate_course
 from timescore_core.timing.cross_fitting import cross_fit
 from timescore_core.timing.deviations import deviating_genes
 from timescore_core.timing.fit import fit_reference
-from timescore_core.timing.options import FitOptions
+from timescore_core.timing.options import FitOptions, ScoreOptions
 from timescore_core.timing.projection import Projection
 from timescore_core.timing.scoring import score, score_chunks
 from timescore_core.timing.spaces import RIDGE
@@ -145,3 +145,20 @@ def test_a_stage_in_place_of_a_time_costs_no_date():
     found = score(staged, simulated_fit().reference)
     assert found.table["observed_time"].to_list()[:3] == [None, 6, 8] and "mesoderm" in " ".join(found.notes)
     assert found.table["predicted_time"].equals(scores_of(cohort)["predicted_time"])
+
+
+def test_too_few_genes_for_the_timepoints_give_dates_without_intervals():
+    """With 4 genes a timepoint, 90% intervals would hold far fewer of the recorded times."""
+    dense = simulate_course(genes=4000, lines=3, times=np.linspace(0, 12, 61))
+    options = FitOptions(group="cell_line", validate=False)
+    reference = fit_reference(dense, options).reference
+    cohort = simulate_cohort(genes=4000)
+    assert score(cohort, reference).table["upper"].count() == 18
+
+    panel = reference.temporal[:244]
+    small = fit_reference(dense.take_genes(panel), options).reference
+    assert small.calibrated_on is None and "610 temporal genes" in " ".join(small.notes)
+    for model in (reference, small):
+        scores = score(cohort.take_genes(panel), model, ScoreOptions(min_correlation=0))
+        assert scores.table.select("predicted_time", "lower", "calibrated_on").count().row(0) == (18, 0, 0)
+        assert "no interval" in " ".join(scores.notes)
