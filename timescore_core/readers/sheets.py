@@ -25,7 +25,8 @@ def join_sheet(samples: pl.DataFrame, sheet: pl.DataFrame, name: str) -> tuple[p
         raise TimescoreError(f"{name} has a header but no samples.")
     ours, key, pairs = _best_match(samples, sheet, name)
     names, theirs = samples[ours].fill_null("").to_list(), sheet[key].to_list()
-    if repeated := [n for n, times in Counter(theirs).items() if times > 1 and n and match_names(names, [n])]:
+    twice = [label for label, times in Counter(theirs).items() if times > 1]
+    if repeated := [twice[at] for at in sorted(match_names(names, twice).values())]:
         raise TimescoreError(f"{name} has several different rows for {listing(repeated)}. Keep one a sample.")
     if not pairs:
         raise TimescoreError(

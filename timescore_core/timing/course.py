@@ -138,7 +138,7 @@ def _usable_samples(study: Study, timed: Mask) -> tuple[Study, Mask]:
     reasons["have one value for all genes"] = np.fmax.reduce(study.values) == np.fmin.reduce(study.values)
     usable = np.ones(len(timed), dtype=bool)
     for reason, samples in reasons.items():
-        if names := [study.sample_ids[index] for index in np.flatnonzero(samples & usable)]:
+        if names := study.samples["sample_id"].filter(samples & usable).to_list():
             study = study.noting(f"Samples that {reason} are left out of the reference: {listing(names)}.")
         usable &= ~samples
     return study, usable

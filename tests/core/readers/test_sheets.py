@@ -1,3 +1,5 @@
+import time
+
 import polars as pl
 import pytest
 
@@ -119,3 +121,12 @@ def test_runs_are_summed_by_a_column(read):
     study = read(CLEAN, sum_by="Line")
     assert study.samples.rows() == [("hESC", "hESC"), ("iPSC", "iPSC")]
     assert study.values.tolist() == [[3, 3], [200, 100]]
+
+
+def test_a_long_sheet_that_repeats_every_sample_is_refused_at_once(read):
+    names = [f"s{number}" for number in range(2000)]
+    sheet = "sample,day\n" + "".join(f"{name},{day}\n" for day in (1, 2) for name in names)
+    start = time.process_time()
+    with pytest.raises(TimescoreError, match=r"rows for s0, .* and 1992 more"):
+        read(sheet, names)
+    assert time.process_time() - start < 10  # matching each name by itself takes minutes
