@@ -15,7 +15,6 @@ MIN_COMPLETE_GENES = 20  # a median over fewer is too unsteady
 class SizeFactors:
     factors: Floats  # one a sample
     gene_means: Floats  # geometric; 0 for genes that take no part
-    from_positive_counts: bool
 
 
 def size_factors(counts: Floats) -> SizeFactors:
@@ -36,7 +35,7 @@ def size_factors(counts: Floats) -> SizeFactors:
     if from_positive:
         centre = np.exp(np.log(factors).mean())
         factors, means = factors / centre, means * centre
-    return SizeFactors(factors, means, bool(from_positive))
+    return SizeFactors(factors, means)
 
 
 def _median_ratio(ratios: Floats) -> float:

@@ -11,7 +11,7 @@ from timescore_core.errors import TimescoreError, listing
 from timescore_core.genes.combining import average_rows, combine_rows, combining_rule
 from timescore_core.genes.kinds import in_rodent_case, kind_of, other_species
 from timescore_core.genes.spelling import plain_ids
-from timescore_core.genes.table import gene_table_source, look_up, preferred_names
+from timescore_core.genes.table import current_symbols, gene_table_source, look_up
 from timescore_core.study import Study
 
 _GENE_KINDS = {"ensembl": "Ensembl ids", "entrez": "Entrez ids", "symbol": "symbols"}
@@ -25,14 +25,7 @@ def id_type(ids: Sequence[str]) -> str:
 
 def symbols(ids: Sequence[str]) -> list[str | None]:
     """Each id's current human symbol."""
-    return preferred_names(_Ids(ids).human["entrez"], "symbol").to_list()
-
-
-def to_ensembl(ids: Sequence[str]) -> list[str | None]:
-    """Each id's human Ensembl id, without a version."""
-    given = _Ids(ids)
-    mapped = preferred_names(given.human["entrez"], "ensembl")
-    return given.keys.zip_with(given.keys.str.starts_with("ENSG0"), mapped).to_list()
+    return current_symbols(_Ids(ids).human["entrez"]).to_list()
 
 
 def match_genes(study: Study, wanted: Sequence[str], signed: bool = False) -> Study:

@@ -19,9 +19,9 @@ def look_up(keys: pl.Series) -> pl.DataFrame:
     return keys.to_frame("key").join(known, on="key", how="left", maintain_order="left")
 
 
-def preferred_names(entrez: pl.Series, kind: str) -> pl.Series:
-    """Each gene's `symbol` or `ensembl` id, or null."""
-    names = _names().filter(pl.col("kind") == kind).unique("entrez", keep="first")
+def current_symbols(entrez: pl.Series) -> pl.Series:
+    """Each gene's symbol, or null."""
+    names = _names().filter(pl.col("kind") == "symbol").unique("entrez", keep="first")
     return entrez.to_frame("entrez").join(names, on="entrez", how="left", maintain_order="left")["name"]
 
 

@@ -73,7 +73,7 @@ def decide_units(values: Floats, samples: list[str], name: str, stated: Units | 
         if seen.low < 0 and _are_centred(values):
             raise TimescoreError(
                 f"Each gene of {name} is centred on zero, as z-scores are, so its level is lost. "
-                "Use the values from before scaling; for signatures or fold changes, give --units log."
+                "Use the values from before scaling; for signatures or fold changes, give --signed."
             )
         units, reason = _recognise(seen, name, samples, len(values))
     note = f"The units are {units} ({reason})."

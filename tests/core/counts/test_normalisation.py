@@ -48,9 +48,7 @@ def test_size_factors_use_positive_counts_when_every_gene_has_a_zero():
     depths = np.array([0.5, 1, 2, 1] * 5)
     counts = np.outer(np.arange(100, 300), depths)
     counts[np.arange(200), np.arange(200) % 20] = 0
-    found = size_factors(counts)
-    assert found.from_positive_counts
-    np.testing.assert_allclose(found.factors, depths, rtol=0.01)
+    np.testing.assert_allclose(size_factors(counts).factors, depths, rtol=0.01)
 
 
 def test_the_vst_is_deseq2s():

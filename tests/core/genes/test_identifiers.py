@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from timescore_core.errors import TimescoreError
-from timescore_core.genes.identifiers import id_type, match_genes, symbols, to_ensembl
+from timescore_core.genes.identifiers import id_type, match_genes, symbols
 from timescore_core.study import Study
 
 ENSEMBL = ("ENSG00000141510", "ENSG00000197616", "ENSG00000168385")
@@ -36,7 +36,6 @@ def test_every_spelling_meets_every_kind_of_id(spelling, wanted):
 
 def test_ids_are_translated():
     assert symbols([*ENSEMBL, "ENSG00000000000"]) == [*SYMBOLS, None]
-    assert to_ensembl(ENTREZ) == to_ensembl(SYMBOLS) == list(ENSEMBL)
 
 
 @pytest.mark.parametrize(("units", "value"), [("counts", 3), ("linear", 3), ("log", 2)])
