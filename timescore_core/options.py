@@ -1,9 +1,10 @@
 """Options are frozen dataclasses. Each field is a keyword, a command flag and a `dataset.toml` key."""
 
-from dataclasses import dataclass, field
-from typing import Literal, TypeAlias, TypeVar
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, TypeVar, get_args, get_origin
 
-from timescore_core.errors import TimescoreError
+from timescore_core.errors import TimescoreError, suggestion
 
 T = TypeVar("T")
 TimeUnit: TypeAlias = Literal["days", "hours"]
@@ -21,7 +22,27 @@ def require_between(name: str, value: float, low: float, high: float) -> None:
 
 
 @dataclass(frozen=True)
-class TimeOptions:
+class Options:
+    """Takes values as a script may spell them: text for a path, a number for a label, one item for a list."""
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            if (value := getattr(self, each.name)) is not each.default:
+                object.__setattr__(self, each.name, _typed(each.name, value, each.type))
+
+
+def _typed(name: str, value: Any, kind: Any) -> Any:
+    if type(None) in get_args(kind):
+        kind = get_args(kind)[0]
+    if get_origin(kind) is Literal and value not in get_args(kind):
+        raise TimescoreError(f"'{name}' cannot be '{value}'. {suggestion(str(value), get_args(kind))}")
+    if get_origin(kind) is tuple:
+        return (value,) if isinstance(value, str) else tuple(value)
+    return kind(value) if kind in (str, Path) else value
+
+
+@dataclass(frozen=True)
+class TimeOptions(Options):
     time: str | None = option(None, "Column of times. Default: day_numeric, day or time.", "COL")
     time_unit: TimeUnit | None = option(None, "Unit of times typed as bare numbers.")
 

@@ -45,13 +45,13 @@ class Compendium:
         columns = {name: self.values[:, i] for i, name in enumerate(self.signatures)}
         return pl.DataFrame({"gene_id": self.genes, **columns}, nan_to_null=True)
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path | str) -> None:
         fields = {name: getattr(self, name) for name in ("signatures", "sample_counts", "notes", "genes")}
         arrays = {"values": self.values, "clustering": self.clustering}
         save_model(Path(folder), "compendium", FORMAT_VERSION, fields, arrays)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path | str) -> Self:
         fields, arrays = load_model(Path(folder), "compendium", FORMAT_VERSION)
         try:
             return cls(**{name: tuple(value) for name, value in fields.items()}, **arrays)  # type: ignore[arg-type]

@@ -1,10 +1,9 @@
 """What a user may set when building signatures and mapping onto them."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, TypeAlias
 
-from timescore_core.errors import TimescoreError, suggestion
-from timescore_core.options import ContrastOptions, option, require_between
+from timescore_core.options import ContrastOptions, Options, option, require_between
 
 Transform: TypeAlias = Literal["spherical", "standardized", "none", "switched"]
 Test: TypeAlias = Literal["wilcoxon", "t"]
@@ -15,7 +14,7 @@ MAX_PERMUTATIONS = 100_000
 
 
 @dataclass(frozen=True)
-class SignatureOptions:
+class SignatureOptions(Options):
     by: str | None = option(None, "Column naming each sample's tissue. Default: tissue or cell_type.", "COL")
     baseline: str | None = option(None, "Compare with this tissue, not with the overall mean.", "VALUE")
     only: tuple[str, ...] = option((), "Use only these samples. Repeatable.", "COL=VALUE")
@@ -37,9 +36,7 @@ class MapOptions(ContrastOptions):
     fold_changes: bool = option(False, "The columns are log fold changes already: map each as it is.")
 
     def __post_init__(self) -> None:
-        for name, known in (("transform", get_args(Transform)), ("test", get_args(Test))):
-            if (value := getattr(self, name)) not in known:
-                raise TimescoreError(f"There is no {name} '{value}'. {suggestion(value, known)}")
+        super().__post_init__()
         require_between("threshold", self.threshold, 1e-6, 1e9)
         require_between("fraction", self.fraction, 0.001, 0.5)
         require_between("permutations", self.permutations or 0, 0, MAX_PERMUTATIONS)

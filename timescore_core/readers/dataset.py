@@ -57,16 +57,12 @@ def _read(source: Any, options: ReadOptions, sheet: Any, whole: bool, keep_probe
         options = replace(
             options,
             samples=options.samples or files.sheet,
-            platform=_path(options.platform or files.platform),
-            tx2gene=_path(options.tx2gene or files.tx2gene),
+            platform=options.platform or files.platform,
+            tx2gene=options.tx2gene or files.tx2gene,
         )
         matrix = read_expression(files, options)
         series = files.series if files.series not in files.expression else None
         yield from _studies(_described(matrix, options, sheet, series), options, whole, keep_probes)
-
-
-def _path(path: Path | None) -> Path | None:
-    return Path(path) if path else None
 
 
 def _described(matrix: Matrix, options: ReadOptions, sheet: Any, series: Path | None) -> Matrix:

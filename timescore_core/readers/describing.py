@@ -26,6 +26,6 @@ def describe_samples(matrix: Matrix, options: ReadOptions, sheet: Any, series: P
         samples, said = join_sheet(samples, text_table(as_polars(sheet)), "the sample table")
         notes += said
     elif options.samples:
-        samples, said = join_sheet(samples, read_table(options.samples), Path(options.samples).name)
+        samples, said = join_sheet(samples, read_table(options.samples), options.samples.name)
         notes += said
     return replace(matrix, samples=samples).noting(*notes)

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Literal
 
 from timescore_core.errors import TimescoreError
-from timescore_core.options import option
+from timescore_core.options import Options, option
 
 
 @dataclass(frozen=True)
-class ReadOptions:
+class ReadOptions(Options):
     samples: Path | None = option(None, "Sample sheet. Default: samples.* in the data set's folder.", "FILE")
     units: Literal["counts", "linear", "log"] | None = option(None, "Units. Default: recognised.")
     pattern: str | None = option(None, "Take sample fields from the names, by named groups.", "REGEX")
@@ -24,12 +24,9 @@ class ReadOptions:
     signed: bool = option(False, "The values are log changes: a gene's probes or rows are averaged.")
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.signed:
             object.__setattr__(self, "units", "log")
-        if self.units not in (None, "counts", "linear", "log"):
-            raise TimescoreError(f"'units' is '{self.units}', but must be counts, linear or log.")
-        if self.strand not in (None, "unstranded", "forward", "reverse"):
-            raise TimescoreError(f"'strand' is '{self.strand}', but must be unstranded, forward or reverse.")
         if self.pattern is None:
             return
         try:

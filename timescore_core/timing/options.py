@@ -5,7 +5,6 @@ from math import inf
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from timescore_core.errors import TimescoreError, suggestion
 from timescore_core.options import ContrastOptions, TimeOptions, option, require_between
 
 Method: TypeAlias = Literal["polyline", "whitened"]
@@ -26,8 +25,7 @@ class FitOptions(TimeOptions):
     validate: bool = option(True, "Measure the error on held-out samples, refitting in each fold.")
 
     def __post_init__(self) -> None:
-        if self.method not in METHODS:
-            raise TimescoreError(f"There is no method '{self.method}'. {suggestion(self.method, METHODS)}")
+        super().__post_init__()
         require_between("min_cpm", self.min_cpm, 0, inf)
         require_between("max_padj", self.max_padj, 0, 1)
         require_between("min_range", self.min_range, 0, inf)
@@ -39,6 +37,7 @@ class ScoreOptions(TimeOptions):
     min_correlation: float = option(0.65, "A sample that fits the trajectory less well is off_trajectory.")
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_between("min_correlation", self.min_correlation, -1, 1)
 
 
