@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from timescore_core.errors import TimescoreError
     from timescore_core.physiospace.compendium import Compendium
-    from timescore_core.physiospace.mapping import map_fold_changes, map_study
+    from timescore_core.physiospace.mapping import map_fold_changes, map_gene_lists, map_study
     from timescore_core.physiospace.options import MapOptions, SignatureOptions
     from timescore_core.physiospace.signatures import build_compendium
     from timescore_core.readers.dataset import read_study
@@ -37,6 +37,7 @@ _MODULES = {
     "estimate_delay": "timing.delay",
     "fit_reference": "timing.fit",
     "map_fold_changes": "physiospace.mapping",
+    "map_gene_lists": "physiospace.mapping",
     "map_study": "physiospace.mapping",
     "read_study": "readers.dataset",
     "score": "timing.scoring",
@@ -44,7 +45,7 @@ _MODULES = {
 __all__ = [
     "Compendium", "DelayOptions", "Fit", "FitOptions", "MapOptions", "ReadOptions", "Reference",
     "ScoreOptions", "SignatureOptions", "Study", "TimescoreError", "build_compendium", "estimate_delay",
-    "fit_reference", "map_fold_changes", "map_study", "read_study", "score",
+    "fit_reference", "map_fold_changes", "map_gene_lists", "map_study", "read_study", "score",
 ]  # fmt: skip
 
 

@@ -15,7 +15,7 @@ from timescore_core.physiospace.gene_sets import DOWN, UP
 from timescore_core.physiospace.options import MIN_GENES, MIN_SET, MapOptions
 from timescore_core.physiospace.scores import PhysioScores
 from timescore_core.physiospace.space import Space
-from timescore_core.readers.frames import as_polars
+from timescore_core.readers.frames import as_polars, gene_column
 from timescore_core.readers.headings import is_fold_change
 from timescore_core.study import Study
 from timescore_core.threads import one_blas_thread
@@ -26,13 +26,13 @@ _UNTESTED = "Ready-made changes have no samples to permute, so the scores only r
 def map_fold_changes(table: Any, compendium: Compendium, options: MapOptions | None = None) -> PhysioScores:
     """PhysioScores of a polars or pandas table of log fold changes, with one column a contrast.
 
-    The genes are in `gene_id`, or else in a first column (or index) of text. A repeated gene is averaged.
+    A repeated gene is averaged.
     """
     frame = as_polars(table)
-    if "gene_id" not in frame.columns and frame.dtypes[:1] != [pl.String]:
-        raise TimescoreError(f"The fold changes need a column 'gene_id', but have: {listing(frame.columns)}.")
-    genes = frame["gene_id" if "gene_id" in frame.columns else frame.columns[0]].cast(pl.String)
-    columns = [column for column in frame if column.name != genes.name]
+    if frame.is_empty():
+        raise TimescoreError("The table of fold changes is empty.")
+    genes = gene_column(frame, "The table of fold changes")
+    columns = [column for column in frame if column.name not in (genes.name, "")]  # "" is pandas' row numbers
     _require_wide(genes, columns)
     numbers = [column for column in columns if column.dtype.is_numeric()]
     if not numbers:

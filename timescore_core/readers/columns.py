@@ -50,7 +50,7 @@ def choose_columns(
 ) -> Columns:
     """`heads` has the first cells of column 0 and of any that may be text. `signed` admits fold changes."""
     text = [i for i, cells in heads.items() if is_text(cells)]
-    ids = _id_column(names, heads, text, name)
+    ids = id_column(names, heads, name)
     taken = {ids, *text} | ({0} if plain(names[0]) in ("", "x", "unnamed0") else set())
     taken |= {i for i, cells in heads.items() if i < ids and len(cells) >= 10 and counts_rows(cells)}
     values = {i: column for i, column in enumerate(names) if i not in taken and not is_annotation(column)}
@@ -77,7 +77,8 @@ def choose_columns(
     return Columns(ids, values, sorted({*text, *again} - {ids}), counted=False)
 
 
-def _id_column(names: list[str], heads: Mapping[int, Sequence[str]], text: list[int], name: str) -> int:
+def id_column(names: list[str], heads: Mapping[int, Sequence[str]], name: str) -> int:
+    text = [i for i, cells in heads.items() if is_text(cells)]
     for i in text:
         if sum(bool(re.match(r"ENS[A-Z]*G\d{11}", cell)) for cell in heads[i]) > 0.9 * len(heads[i]):
             return i

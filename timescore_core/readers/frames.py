@@ -9,7 +9,7 @@ import polars as pl
 
 from timescore_core.arrays import Floats
 from timescore_core.errors import TimescoreError
-from timescore_core.readers.columns import choose_columns
+from timescore_core.readers.columns import choose_columns, id_column
 from timescore_core.readers.grid import matrix_from_rows
 from timescore_core.readers.headings import distinct, id_rank
 from timescore_core.readers.limits import require_shape
@@ -61,6 +61,18 @@ def as_text(column: pl.Series) -> pl.Series:
     return pl.Series(column.name, [""] * len(column)) if column.dtype.is_nested() else column.cast(pl.String)
 
 
+def gene_column(table: pl.DataFrame, name: str) -> pl.Series:
+    """The ids as text: `gene_id`, or else the column that a matrix's would be read from."""
+    if "gene_id" in table.columns:
+        return as_text(table["gene_id"])
+    heads = {i: _head(as_text(column)) for i, column in enumerate(table.head(_HEAD))}
+    return as_text(table[:, id_column(table.columns, heads, name)])
+
+
+def _head(text: pl.Series) -> list[str]:
+    return text.head(_HEAD).fill_null("").to_list()
+
+
 def matrix_from_frame(table: pl.DataFrame, name: str, signed: bool) -> Matrix:
     def read(names: list[str]) -> pl.DataFrame:  # `select` would take a name such as ^a.*$ for a pattern
         return pl.DataFrame({name: table.get_column(name) for name in names})
@@ -100,7 +112,7 @@ def _typed_matrix(
         i for i, kind in enumerate(types) if not i or not kind.is_numeric() or id_rank(names[i]) is not None
     ]
     text = dict(zip(worded, map(as_text, read([names[i] for i in worded])), strict=True))
-    heads = {i: column.head(_HEAD).fill_null("").to_list() for i, column in text.items()}
+    heads = {i: _head(column) for i, column in text.items()}
     columns = choose_columns([label.strip() for label in names], heads, name, sample, signed)
     if not all(types[i].is_numeric() or types[i] == pl.Null for i in columns.values):
         cells = pl.DataFrame([as_text(column) for column in read(names)]).iter_rows()

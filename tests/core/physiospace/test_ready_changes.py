@@ -107,3 +107,9 @@ def test_changes_of_one_sign_have_no_down_set(changes, tissues):
     for table in (changes.filter(pl.col("change") > 0), changes.with_columns(2 ** pl.col("change"))):
         with pytest.raises(TimescoreError, match="one sign only"):
             map_fold_changes(table, tissues)
+
+
+def test_the_row_numbers_of_a_sorted_pandas_table_are_neither_genes_nor_changes(changes, tissues):
+    ordered = changes.to_pandas().sort_values("change")
+    for table in (ordered, ordered.rename(columns={"gene_id": "Gene"})):
+        assert_frame_equal(map_fold_changes(table, tissues).table, map_fold_changes(changes, tissues).table)
