@@ -5,6 +5,7 @@ import runpy
 import shlex
 from contextlib import chdir
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 
 import polars as pl
@@ -52,12 +53,15 @@ def test_every_file_that_the_tutorial_names_is_written(followed):
 
 def test_the_reports_find_what_was_simulated(followed):
     assert "18 of 18 samples were dated" in (followed / "dated" / "report.html").read_text()
+    model = sha256((followed / "heart" / "reference.npz").read_bytes()).hexdigest()
+    assert model in (followed / "dated" / "report.html").read_text()
     assert "points most towards heart" in (followed / "mapped" / "report.html").read_text()
     assert (followed / "tissues" / "figures" / "dendrogram.png").is_file()
     cohort = (followed / "lab" / "results" / "cohorts" / "batch" / "report.html").read_text()
     assert float(re.search(r"delayed runs ([\d.]+) days behind control", cohort)[1]) == pytest.approx(
         2, abs=0.5
     )
+    assert "at a false discovery rate of 0.1." in cohort
     assert "<td>&lt;script&gt;</td>" in cohort
 
 

@@ -1,5 +1,6 @@
 """The reports, drawn from stored results. Matplotlib is imported only when one is."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,9 +10,11 @@ from timescore_assets.outputs import FILES, Output
 from timescore_assets.plan import method_version
 from timescore_assets.project import Project
 from timescore_assets.resources.registry import MODEL, own_version
+from timescore_assets.settings import make_options
 from timescore_assets.steps import Step
 from timescore_assets.studies import stored_study
 from timescore_core.physiospace.compendium import Compendium
+from timescore_core.physiospace.options import MapOptions
 from timescore_core.timing.fit import Fit
 
 if TYPE_CHECKING:
@@ -45,7 +48,7 @@ def cohort_report(project: Project, step: Step, folder: Path) -> Output:
     from timescore_assets.assets.cohort_results import cohort_results
     from timescore_core.report.cohort import write_cohort_report
 
-    results = cohort_results(project, step)
+    results = replace(cohort_results(project, step), mapping=make_options(MapOptions, step.dataset.settings))
     return _drawn(write_cohort_report(folder / FILES, step.dataset.name, results, _provenance(project, step)))
 
 

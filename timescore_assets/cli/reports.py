@@ -1,7 +1,9 @@
 """The reports of the one-off commands. Each is written after the results, and loads matplotlib only then."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +16,7 @@ from timescore_assets.sources import load_chunks
 
 if TYPE_CHECKING:
     from timescore_core.physiospace.compendium import Compendium
+    from timescore_core.physiospace.options import MapOptions
     from timescore_core.physiospace.scores import PhysioScores
     from timescore_core.report.page import Report
     from timescore_core.report.results import CohortResults
@@ -57,30 +60,37 @@ def report_scores(
         sheets.append(chunk.samples)
         by = chunk.find_column(settings.get("by", "condition"))
     timings = {_name(Path(reference)): replace(timing, deviations=pl.concat(deviations))}
-    _report_cohort(target, dataset, CohortResults(timings, samples=pl.concat(sheets), by=by))
+    model_hash = {"SHA-256 of reference.npz": sha256((folder / "reference.npz").read_bytes()).hexdigest()}
+    _report_cohort(target, dataset, CohortResults(timings, samples=pl.concat(sheets), by=by), model_hash)
 
 
 def report_physioscores(
-    target: Path, dataset: Path, scores: "PhysioScores", name: str, compendium: "Compendium"
+    target: Path,
+    dataset: Path,
+    scores: "PhysioScores",
+    name: str,
+    compendium: "Compendium",
+    options: "MapOptions | None" = None,
 ) -> None:
     from timescore_core.report.results import CohortResults, TissueResults
 
-    _report_cohort(
-        target, dataset, CohortResults(tissues={_name(Path(name)): TissueResults(compendium, scores)})
-    )
+    tissues = {_name(Path(name)): TissueResults(compendium, scores)}
+    _report_cohort(target, dataset, CohortResults(tissues=tissues, mapping=options))
 
 
-def _report_cohort(target: Path, dataset: Path, results: "CohortResults") -> None:
+def _report_cohort(
+    target: Path, dataset: Path, results: "CohortResults", provenance: Mapping[str, str] = {}
+) -> None:
     """`report.json` marks a folder as a report's, which the next report may replace."""
     from timescore_core.report.cohort import write_cohort_report
     from timescore_core.report.page import is_page
     from timescore_core.storage import staged_model
 
     if is_page(target):
-        _announce(write_cohort_report(target, _name(dataset), results))
+        _announce(write_cohort_report(target, _name(dataset), results, provenance))
         return
     with staged_model(target, "report") as draft:
-        report = write_cohort_report(draft, _name(dataset), results)
+        report = write_cohort_report(draft, _name(dataset), results, provenance)
         figures = {"drawn": report.figures, "omitted": report.omitted, "failed": report.failed}
         (draft / "report.json").write_text(json.dumps(figures, indent=1) + "\n", encoding="utf-8")
     _announce(replace(report, path=target / report.path.name))

@@ -15,7 +15,7 @@ __all__ = ["CohortResults", "TimingResults", "TissueResults", "write_cohort_repo
 
 MAX_REFERENCES, MAX_COMPENDIA = 3, 4  # that get figures of their own, which keeps a page under 10 MB
 _SCORES = (
-    *("sample_id", "condition", "observed_time", "predicted_time", "lower", "upper", "status"),
+    *("sample_id", "condition", "status", "observed_time", "predicted_time", "lower", "upper"),
     *("differentiation_score", "correlation", "misfit", "genes_used", "reason"),
 )
 
@@ -50,14 +50,13 @@ def _summary(page: Page, results: CohortResults) -> None:
     ranking = results.ranking
     for name in ranking["reference"].head(1):
         timing = results.timing[name]
-        page.say(" ".join(findings.dating(name, timing)))
-        page.warn(*findings.doubts(timing))
+        _dating(page, name, timing)
         if timing.delay:
             page.bullets(findings.leads_and_lags(timing.delay, results.baseline or "the baseline"))
     for name, tissues in results.tissues.items():
         page.say(" ".join(findings.identities(name, tissues.scores.table)))
     if results.tissues:
-        page.say(findings.limits(tissues.scores.table for tissues in results.tissues.values()))
+        page.say(findings.limits([tissues.scores.table for tissues in results.tissues.values()]))
     page.bullets(f"No {part}: {reason}" for part, reason in results.declined.items())
     if not (results.timing or results.tissues or results.declined):
         page.say("There is no reference or compendium to score this cohort against.")
@@ -69,14 +68,19 @@ def _summary(page: Page, results: CohortResults) -> None:
         )
 
 
+def _dating(page: Page, name: str, timing: TimingResults) -> None:
+    page.say(findings.dating(name, timing))
+    page.bullets(findings.placings(timing.scores))
+    page.warn(*findings.doubts(timing))
+
+
 def _timing(page: Page, name: str, results: CohortResults, suffix: str) -> None:
     timing = results.timing[name]
     scores, reference = results.labelled(timing.scores), timing.reference
     page.section(f"Timing on {name}")
     if suffix:
         page.warn(f"The cohort fits {results.ranking['reference'][0]} better than this reference.")
-        page.say(" ".join(findings.dating(name, timing)))
-        page.warn(*findings.doubts(timing))
+        _dating(page, name, timing)
     if scores["predicted_time"].count():
         page.figure(f"timeline{suffix}", "Each sample's time", samples.timeline, scores, reference)
         page.figure(f"on_trajectory{suffix}", "On the trajectory", samples.on_trajectory, scores, reference)
@@ -87,7 +91,11 @@ def _timing(page: Page, name: str, results: CohortResults, suffix: str) -> None:
         title = "Genes furthest from what the predicted time expects"
         page.figure(f"deviating_genes{suffix}", title, misfit.deviating, timing.deviations, scores, reference)
     shown = [column for column in _SCORES if column in scores and scores[column].count()]
-    page.table("Scores", scores.select(shown), f"Times are in {reference.time_unit}.")
+    caption = (
+        f"Times are in {reference.time_unit}, and observed_time is the recorded one. Lower and upper bound a "
+        "90% interval; a side that reaches the reference's end is empty."
+    )
+    page.table("Scores", scores.select(shown), caption)
     if timing.delay:
         page.section(f"Lags on {name}")
         page.figure(
@@ -121,21 +129,24 @@ def _tissues(page: Page, name: str, found: TissueResults, suffix: str) -> None:
     raised = genes.agg(raised_genes=pl.coalesce("symbol", "gene_id").head(8).str.join(", "))
     top = found.scores.top().select("contrast", "signature", "score", "effect", "padj")
     top = top.join(raised, ["contrast", "signature"], "left", maintain_order="left")
-    page.table("Each contrast's top signature", top, "With the raised genes that agree with it most.", 500)
+    caption = (
+        "With the raised genes that agree with it most. Only padj is a test, and it is empty if untested."
+    )
+    page.table("Each contrast's top signature", top, caption, 500)
 
 
 def _record(page: Page, results: CohortResults, provenance: Mapping[str, str]) -> None:
     seen, versions = set(results.notes), {}
     page.bullets(results.notes)
     parts = [
-        (f"Reference {name}", timing.version, (*timing.notes, *(timing.delay.notes if timing.delay else ())))
+        (f"reference {name}", timing.version, (*timing.notes, *(timing.delay.notes if timing.delay else ())))
         for name, timing in results.timing.items()
     ]
-    parts += [(f"Compendium {name}", t.version, t.scores.notes) for name, t in results.tissues.items()]
+    parts += [(f"compendium {name}", t.version, t.scores.notes) for name, t in results.tissues.items()]
     for label, version, notes in parts:
         if own := [note for note in notes if note not in seen]:
-            page.say(f"{label}:")
+            page.say(f"This cohort on the {label}:")
             page.bullets(own)
         if version is not None:
-            versions[label] = f"version {version}"
+            versions[f"Version of the {label}"] = str(version)
     page.facts({**versions, **provenance})

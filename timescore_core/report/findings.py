@@ -1,54 +1,56 @@
 """A cohort's results in plain sentences, which claim no more than the numbers do."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
 
 from timescore_core.errors import listing
+from timescore_core.report.contrasts import contrast_name, surest
 from timescore_core.report.results import TimingResults
-from timescore_core.report.wording import calibration, cautions, contrast_name, counted, span
+from timescore_core.report.wording import UNDATED, cautions, counted, lacking_intervals, span
 from timescore_core.timing.clock import UNFAMILIAR
 from timescore_core.timing.delay import Delay
 from timescore_core.timing.swaps import possible_swaps
 
 MAX_SENTENCES = 6  # of one kind
+DWARFS = 4  # a negative score this many times the top one is the finding
 
-_UNDATED = {"off_trajectory": "not of this lineage", "low_quality": "of too low quality"}
-_UNCERTAIN = {
-    "at_start": "may be earlier than the reference's first timepoint",
-    "at_end": "may be later than the reference's last timepoint",
-    "ambiguous": "may fit distant parts of the trajectory about equally well",
+_DOUBTS = {
+    "at_start": "may be any time earlier, before the reference begins",
+    "at_end": "may be any time later, after the reference ends",
+    "ambiguous": "distant parts of the trajectory fit about equally well",
 }
 
 
-def dating(name: str, timing: TimingResults) -> Iterator[str]:
-    scores, unit = timing.scores, timing.reference.time_unit
-    dated = scores.drop_nulls("predicted_time")
-    where = f"on the reference {name}, which runs from {span(timing.reference)}"
-    if dated.is_empty():
-        yield f"No sample was dated {where}."
-    else:
-        times = dated["predicted_time"].to_numpy()
-        first, last = f"{times.min():.1f}", f"{times.max():.1f}"
-        found = f"at {first} {unit}" if first == last else f"between {first} and {last} {unit}"
-        if dated.height == 1:
-            found += _interval(dated.row(0, named=True))
-        verb, subject = ("was", "It lies") if dated.height == 1 else ("were", "They lie")
-        yield (
-            f"{dated.height:,} of {counted(scores.height, 'sample')} {verb} dated {where}. {subject} {found}."
-        )
-    for status, meaning in _UNDATED.items():
-        if (rows := scores.filter(pl.col("status") == status)).height:
+def dating(name: str, timing: TimingResults) -> str:
+    scores, where = timing.scores, f"on the reference {name}, which runs from {span(timing.reference)}"
+    if not (dated := scores["predicted_time"].count()):
+        return f"No sample was dated {where}."
+    verb = "was" if dated == 1 else "were"
+    return f"{dated:,} of {counted(scores.height, 'sample')} {verb} dated {where}."
+
+
+def placings(scores: pl.DataFrame) -> Iterator[str]:
+    """Where the samples of each status lie, and which are off the reference's pace."""
+    if (rows := scores.filter(status="ok")).height:
+        yield f"{_placed(rows)}."
+    for status, doubt in _DOUBTS.items():
+        if (rows := scores.filter(status=status)).height:
+            yield f"{_placed(rows)}, but {doubt}: {_names(rows)}."
+    for status, meaning in UNDATED.items():
+        if (rows := scores.filter(status=status)).height:
             yield (
-                f"Not dated, as {meaning} ({counted(rows.height, 'sample')}): "
-                f"{listing(rows['sample_id'], 4)}. For {rows['sample_id'][0]}: {rows['reason'][0]}."
+                f"{_are(rows)} {meaning} to be dated: {_names(rows)}. "
+                f"For {rows['sample_id'][0]}: {rows['reason'][0]}."
             )
-    for status, meaning in _UNCERTAIN.items():
-        if (rows := dated.filter(pl.col("status") == status)).height:
-            yield f"{counted(rows.height, 'sample')} {meaning}: {listing(rows['sample_id'], 4)}."
-    if dated.height and timing.reference.calibrated_on == "lines":
-        yield calibration(timing.reference)
+    recorded = pl.col("observed_time")
+    for side, missed in (("behind", pl.col("upper") < recorded), ("ahead of", pl.col("lower") > recorded)):
+        if (rows := scores.filter(missed)).height:
+            yield (
+                f"{_are(rows)} {side} the reference's pace, with the recorded time outside the 90% interval "
+                f"(about one in ten is, by chance): {_names(rows)}."
+            )
 
 
 def doubts(timing: TimingResults) -> Iterator[str]:
@@ -56,17 +58,19 @@ def doubts(timing: TimingResults) -> Iterator[str]:
     if dated.is_empty():
         return
     yield from cautions(reference)
+    yield from lacking_intervals(dated, reference)
     if beyond := dated.filter(~pl.col("observed_time").is_between(*reference.times[[0, -1]])).height:
         yield (
             f"For {counted(beyond, 'sample')}, the recorded time is outside the reference's "
-            f"{span(reference)}. A predicted time always lies inside, so the difference between the two is "
-            "no lag or lead."
+            f"{span(reference)}. A predicted time always lies inside, so the difference between the two need "
+            "not be a lag or lead."
         )
-    if unlike := dated.filter(pl.col("misfit") > UNFAMILIAR).height:
+    if (unlike := dated.filter(pl.col("misfit") > UNFAMILIAR)).height:
+        widened = " Its interval is widened to whole timepoints." if unlike["calibrated_on"].count() else ""
         yield (
-            f"For {counted(unlike, 'dated sample')}, the squared distance from the trajectory is over "
-            f"{UNFAMILIAR:g} times the reference's usual, as is common for another lab's. The held-out error "
-            "may understate theirs."
+            f"For {counted(unlike.height, 'dated sample')}, the squared distance from the trajectory is over "
+            f"{UNFAMILIAR:g} times the reference's usual, as is common for another lab's. The reference's "
+            f"held-out error and calibration do not apply to such a sample.{widened}"
         )
     if (swapped := possible_swaps(timing.scores)).height:
         yield f"Far off the cohort's own trend, so check the labels of: {listing(swapped['sample_id'])}."
@@ -78,7 +82,10 @@ def leads_and_lags(delay: Delay, baseline: str) -> Iterator[str]:
     for row in rows.head(MAX_SENTENCES).with_columns(clear=clear).iter_rows(named=True):
         sentence = _lag(row, baseline)
         if (genes := row["genes_different"]) is not None:
-            sentence += f" Timing aside, {genes:,} of {row['genes_tested']:,} genes differ."
+            sentence += (
+                f" With predicted time accounted for, {genes:,} of {row['genes_tested']:,} genes differ "
+                "significantly."
+            )
         yield sentence
     if rows.height > MAX_SENTENCES:
         yield f"The table of lags has {counted(rows.height - MAX_SENTENCES, 'more condition')}."
@@ -91,55 +98,72 @@ def _lag(row: dict[str, Any], baseline: str) -> str:
     size = f"{abs(lag):.2f} {unit} {'behind' if lag > 0 else 'ahead of'} {baseline}"
     if row["lower"] is None:
         return f"{name} appears {size}, but that may be chance: {row['reason']}."
+    note = f" Note that {row['reason']}." if row["reason"] else ""
     if row["clear"]:
         near, far = sorted((abs(row["lower"]), abs(row["upper"])))
-        return f"{name} runs {size} (90% interval {near:.2f} to {far:.2f})."
+        return f"{name} runs {size} (90% interval {near:.2f} to {far:.2f}).{note}"
     bounds = f"90% interval {row['lower']:.2f} to {row['upper']:.2f}"
-    return f"{name} has no clear lead or lag against {baseline} (lag {lag:.2f} {unit}, {bounds})."
+    return f"{name} has no clear lead or lag against {baseline} (lag {lag:.2f} {unit}, {bounds}).{note}"
 
 
 def identities(name: str, physioscores: pl.DataFrame) -> Iterator[str]:
     """What each change points to. A time series is told by its last timepoint."""
     table = physioscores.drop_nulls("score").sort("score", descending=True, maintain_order=True)
-    contrasts = table.unique("contrast", keep="first", maintain_order=True)
-    timed = contrasts["time"].null_count() == 0
-    surest = contrasts.sort("padj", "contrast", nulls_last=True)  # a score's size says little without a test
-    told = contrasts.sort("time").tail(1) if timed else surest.head(MAX_SENTENCES // 2)
-    for top in told.iter_rows(named=True):
-        yield f"On {name}, {_identity(top, table.filter(pl.col('contrast') == top['contrast']))}"
-    if contrasts.height > told.height:
-        yield f"The figures for {name} show {counted(contrasts.height - told.height, 'more contrast')}."
+    timed = table["time"].null_count() == 0
+    told = table.sort("time")["contrast"].tail(1).to_list() if timed else surest(table, MAX_SENTENCES // 2)
+    for contrast in told:
+        yield f"On {name}, {_identity(table.filter(contrast=contrast))}"
+    if more := table["contrast"].n_unique() - len(told):
+        yield f"The scores on {name} cover {counted(more, 'more contrast')}."
 
 
-def limits(physioscores: Iterable[pl.DataFrame]) -> str:
+def limits(physioscores: Sequence[pl.DataFrame]) -> str:
     sentence = (
         "A PhysioScore gives the direction of a change, and does not show that the cells became that "
         "tissue. If a compendium lacks the true tissue, another still comes first."
     )
     if any(table["padj"].null_count() for table in physioscores):
         sentence += " An untested score only ranks the tissues: groups that do not differ can score as high."
+    if any(table["baseline"].null_count() for table in physioscores):
+        sentence += " With no baseline, a change that was not supplied ready-made is from the cohort's mean."
     return sentence
 
 
-def _identity(top: dict[str, Any], ranked: pl.DataFrame) -> str:
+def _identity(ranked: pl.DataFrame) -> str:
+    """`ranked` is one contrast's scores, the highest first."""
+    top, bottom = ranked.row(0, named=True), ranked.row(-1, named=True)
     change = f"the change in {contrast_name(top)}"
     if top["baseline"] is not None:
         change = f"the change from {contrast_name(top, 'baseline')} to {contrast_name(top)}"
-    if top["score"] <= 0:
-        return f"{change} points towards no signature."
-    score = f"PhysioScore {top['score']:.1f}"
-    if top["significant"] is False:
-        return (
-            f"{change} has no significant top tissue: {top['signature']} ranks first ({score}, adjusted p "
-            f"{top['padj']:.2g})."
-        )
-    evidence = f"adjusted p {top['padj']:.2g}" if top["significant"] else "untested"
-    sentence = f"{change} points most towards {top['signature']} ({score}; {evidence})"
-    if ranked.height > 1 and ranked["score"][1] > 0:
-        sentence += f", then {ranked['signature'][1]} ({ranked['score'][1]:.1f})"
-    if ranked["score"][-1] < 0:
-        sentence += f", and most away from {ranked['signature'][-1]} ({ranked['score'][-1]:.1f})"
-    return f"{sentence}."
+    if top["score"] > 0 and top["significant"] is not False:
+        if -bottom["score"] > DWARFS * top["score"] and bottom["significant"] is not False:
+            away = _scored(bottom, "PhysioScore ")
+            return f"{change} points mainly away from {away}, and far less towards {_scored(top)}."
+        sentence = f"{change} points most towards {_scored(top, 'PhysioScore ')}"
+        if ranked.height > 1 and ranked["score"][1] > 0:
+            sentence += f", then {_scored(ranked.row(1, named=True))}"
+        return f"{sentence}, and most away from {_scored(bottom)}." if bottom["score"] < 0 else f"{sentence}."
+    sentence = f"{change} points towards no signature."
+    if top["score"] > 0:
+        sentence = f"{change} has no significant top tissue: {_scored(top, 'PhysioScore ')} ranks first."
+    significant = ranked.filter("significant").sort(pl.col("score").abs(), descending=True)
+    for way, sign in (("towards", 1), ("away from", -1)):
+        if names := significant.filter(pl.col("score") * sign > 0)["signature"].to_list():
+            sentence += f" It points significantly {way} {listing(names, 3)}."
+    return sentence
+
+
+def _scored(row: dict[str, Any], label: str = "") -> str:
+    test = "untested" if row["padj"] is None else f"adjusted p {row['padj']:.2g}"
+    verdict = ", not significant" if row["significant"] is False and not label else ""
+    return f"{row['signature']} ({label}{row['score']:.1f}; {test}{verdict})"
+
+
+def _placed(rows: pl.DataFrame) -> str:
+    times, unit = rows["predicted_time"].to_numpy(), rows["time_unit"][0]
+    first, last = f"{times.min():.1f}", f"{times.max():.1f}"
+    found = f"at {first} {unit}" if first == last else f"between {first} and {last} {unit}"
+    return f"{_are(rows)} placed {found}{_interval(rows.row(0, named=True)) if rows.height == 1 else ''}"
 
 
 def _interval(row: dict[str, Any]) -> str:
@@ -148,3 +172,11 @@ def _interval(row: dict[str, Any]) -> str:
     lower = "the start or before" if row["lower"] is None else f"{row['lower']:.1f}"
     upper = "the end or beyond" if row["upper"] is None else f"{row['upper']:.1f}"
     return f" (90% interval {lower} to {upper})"
+
+
+def _are(rows: pl.DataFrame) -> str:
+    return f"{counted(rows.height, 'sample')} {'is' if rows.height == 1 else 'are'}"
+
+
+def _names(rows: pl.DataFrame) -> str:
+    return listing(rows["sample_id"], 4)

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from itertools import product
 from math import ceil
 
 import numpy as np
@@ -11,9 +12,10 @@ from matplotlib.axis import Axis
 from matplotlib.transforms import Bbox
 
 from timescore_core.arrays import Floats
-from timescore_core.report.style import INK
+from timescore_core.report.style import GREY, INK
 
 _SIDES = ((0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1))
+_NEAR, _FAR = 5, 14  # points from a label to what it names
 
 
 def shorten(name: str, width: int = 28) -> str:
@@ -50,23 +52,39 @@ def title(axes: Axes, letter: str, text: str = "") -> None:
     axes.set_title(f"{letter}  {text}", fontweight="bold")
 
 
-def label_points(axes: Axes, points: Floats, names: Sequence[str]) -> None:
-    """Put each name on a free side of its point, or leave it out. Call this last: it fixes the layout."""
+def label_points(axes: Axes, points: Floats, names: Sequence[str], joined: bool = True) -> None:
+    """Put each name on a free side of its point, or leave it out. Call this last: it fixes the layout.
+
+    A name that would lie nearer to another point goes further out, with a line to its own.
+    """
     figure = axes.get_figure(root=True)
     assert figure
     figure.draw_without_rendering()
     figure.set_layout_engine("none")
     pixels = axes.transData.transform(points)
     taken = [Bbox.from_bounds(x - 2, y - 2, 4, 4) for x, y in pixels]
+    line = np.linspace(pixels[:-1], pixels[1:], 50).reshape(-1, 2) if joined else pixels
     backing = {"boxstyle": "round,pad=0.12", "facecolor": "white", "edgecolor": "none", "alpha": 0.8}
-    for point, name in zip(points, names, strict=True):
+    leader = {"arrowstyle": "-", "color": GREY, "lw": 0.4, "shrinkA": 0, "shrinkB": 2}
+    for point, own, name in zip(points, pixels, names, strict=True):
         label = axes.annotate(name, point, (0, 0), textcoords="offset points", color=INK, bbox=backing)
-        for right, up in _SIDES:
-            label.set_position((5 * right, 5 * up))
+        for reach, (right, up) in product((_NEAR, _FAR), _SIDES):
+            offset = (reach * right, reach * up)
+            label.set_position(offset)
             label.set(ha=("center", "left", "right")[right], va=("center", "bottom", "top")[up])
             box = label.get_window_extent().padded(1)
-            if not box.count_overlaps(taken) and axes.bbox.count_contains(box.corners()) == 4:
-                taken.append(box)
-                break
+            covers = box.count_overlaps(taken) or box.count_contains(line)
+            if covers or axes.bbox.count_contains(box.corners()) < 4:
+                continue
+            if reach == _FAR:
+                axes.annotate("", point, offset, textcoords="offset points", arrowprops=leader)
+            elif np.count_nonzero(_gaps(box, pixels) < 1.4 * _gaps(box, own)) > 1:
+                continue
+            taken.append(box)
+            break
         else:
             label.remove()
+
+
+def _gaps(box: Bbox, pixels: Floats) -> Floats:
+    return np.asarray(np.linalg.norm(pixels - pixels.clip(box.min, box.max), axis=-1))

@@ -1,14 +1,21 @@
 """The methods paragraph: what was done to these data, in words that a paper can quote."""
 
+from collections.abc import Iterator
 from importlib.metadata import version
 
-from timescore_core.report.results import CohortResults
+import polars as pl
+
+from timescore_core.physiospace.options import MapOptions
+from timescore_core.report.contrasts import baseline_name
+from timescore_core.report.results import CohortResults, TissueResults
 from timescore_core.report.wording import (
     UNVALIDATED,
-    against,
+    calibration,
     counted,
     gene_rules,
     held_out_limit,
+    held_out_lines,
+    intervals,
     scale_name,
     span,
 )
@@ -20,13 +27,21 @@ _PROJECTIONS = {
     "polyline": "in the space of their leading principal components",
     "whitened": "after shrinking the directions in which replicates differ",
 }
+_TRANSFORMS = {
+    "standardized": "its spherical transformation of standardised genes",
+    "spherical": "a variant of its spherical transformation that restores each gene's SD",
+    "switched": "a variant of its spherical transformation that favours genes that turn on or off",
+    "none": "no transformation",
+}
+_GENE_SET_TESTS = {"wilcoxon": "Wilcoxon's rank-sum test", "t": "Welch's t-test"}
 
 
 def software() -> str:
     return f"Data were analysed with Timescore {version('timescore')}."
 
 
-def reference_methods(name: str, model: Fit | Reference) -> str:
+def reference_methods(name: str, model: Fit | Reference, scores: pl.DataFrame | None = None) -> str:
+    """`scores` are those of a cohort, if one was dated."""
     reference = model.reference if isinstance(model, Fit) else model
     replicated = reference.trajectory.residual_df > 0
     *first, last = gene_rules(reference).values()
@@ -35,23 +50,23 @@ def reference_methods(name: str, model: Fit | Reference) -> str:
         f"The reference {name} is a time course of {len(reference.samples):,} samples at "
         f"{len(reference.times)} timepoints, from {span(reference)}.",
         f"Its {len(reference.temporal):,} temporal genes are those with {rules}.",
-        f"Each sample, as {scale_name(reference)}, was dated on its own by projection onto the polyline "
-        "through the timepoint means (after Khan's differentiation timing score), "
-        f"{_PROJECTIONS[reference.method if replicated else 'polyline']}.",
+        f"Each sample was put on the reference's scale ({scale_name(reference)}) and dated on its own by "
+        "projection onto the polyline through the timepoint means (after Khan's differentiation timing "
+        f"score), {_PROJECTIONS[reference.method if replicated else 'polyline']}.",
     ]
-    if reference.calibrated_on:
-        sentences.append(
-            f"90% intervals were calibrated on the reference's held-out {reference.calibrated_on}."
-        )
     if not reference.validated:
         sentences.append(UNVALIDATED)
     elif isinstance(model, Fit) and (found := model.metrics[reference.method])["mae"] is not None:
         folds = model.validation.held_out["held_out"].n_unique()
+        shared = " The supplied normalisation was not refitted." if reference.scale.kind == "supplied" else ""
         sentences.append(
-            f"In cross-validation ({folds} folds, with gene selection and the trajectory refitted in each), "
-            f"the mean absolute error was {found['mae']:.2f} {reference.time_unit} over {found['samples']:,} "
-            f"samples.{held_out_limit(model)}"
+            f"In cross-validation within the reference ({folds} folds of "
+            f"{'whole lines' if held_out_lines(model) else 'replicates'}, with gene selection and the "
+            f"trajectory refitted in each), the mean absolute error was {found['mae']:.2f} "
+            f"{reference.time_unit} over {found['samples']:,} samples, all taken at its timepoints."
+            f"{held_out_limit(model)}{shared}"
         )
+    sentences.append(calibration(reference) if scores is None else intervals(scores, reference))
     return " ".join(sentences)
 
 
@@ -59,29 +74,65 @@ def cohort_methods(results: CohortResults) -> str:
     sentences = [software()]
     for name in results.ranking["reference"].head(1):
         timing = results.timing[name]
-        sentences.append(reference_methods(versioned(name, timing.version), timing.model))
-        dated = timing.scores["predicted_time"].count()
-        sentences.append(f"{dated:,} of {counted(timing.scores.height, 'sample')} could be dated.")
-        if timing.delay:
-            units = " or ".join(timing.delay.table["replicates"].drop_nulls().unique().sort())
-            sentences.append(
-                "A condition's lag is the baseline's mean of predicted less recorded time, less its own, "
-                f"with a 90% t interval and {units} as the replicates. Genes were tested for a difference "
-                f"with each sample's predicted time accounted for, at a false discovery rate of {FDR:g}."
-            )
+        sentences += [
+            reference_methods(_versioned(name, timing.version), timing.model, timing.scores),
+            _dated(timing.scores),
+            *(_delay_methods(timing.delay.table) if timing.delay else ()),
+        ]
     for name, tissues in results.tissues.items():
-        table = tissues.scores.table
-        if table.is_empty():
-            continue
-        tested = "Significance was assessed by permuting sample labels, with Benjamini-Hochberg adjustment."
-        sentences.append(
-            f"The change in expression {against(table)} was mapped onto the "
-            f"{counted(len(tissues.compendium.signatures), 'signature')} of "
-            f"{versioned(name, tissues.version)} by the PhysioSpace method (Lenz et al. 2013). "
-            + (tested if table["padj"].count() else "The scores rank the signatures, and were not tested.")
+        if tissues.scores.table.height:
+            sentences += _mapping_methods(name, tissues, results.mapping)
+    return " ".join(dict.fromkeys(sentences))
+
+
+def _dated(scores: pl.DataFrame) -> str:
+    sentence = f"Of {counted(scores.height, 'sample')}, {scores['predicted_time'].count():,} could be dated"
+    if at_ends := scores["status"].is_in(["at_start", "at_end"]).sum():
+        return f"{sentence}, and {at_ends:,} of those may lie beyond an end of the reference."
+    return f"{sentence}."
+
+
+def _delay_methods(lags: pl.DataFrame) -> Iterator[str]:
+    if units := " or ".join(lags.drop_nulls("lag")["replicates"].unique().sort()):
+        yield (
+            "A condition's lag is how far its mean of predicted minus recorded time falls below the "
+            f"baseline's. Its 90% interval is a t interval with {units} as the replicates, widened for "
+            "uneven pace between the reference's timepoints."
         )
-    return " ".join(sentences)
+    if lags["genes_tested"].count():
+        yield (
+            "Genes were tested for a difference between conditions with each sample's predicted time "
+            f"accounted for, at a false discovery rate of {FDR:g}."
+        )
 
 
-def versioned(name: str, number: int | str | None) -> str:
+def _mapping_methods(name: str, tissues: TissueResults, options: MapOptions | None) -> Iterator[str]:
+    table = tissues.scores.table
+    baseline, from_lists = baseline_name(table), table["rescaled_score"].is_null().all()
+    change = f"Each change in expression from {baseline}" if baseline else "Each change in expression"
+    if from_lists:
+        change = "A pair of lists of raised and lowered genes"
+    elif options and not baseline:
+        change = "Each supplied fold change" if options.fold_changes else f"{change} from the cohort's mean"
+    yield (
+        f"{change} was mapped onto the {counted(len(tissues.compendium.signatures), 'signature')} of "
+        f"{_versioned(name, tissues.version)} by a method based on PhysioSpace (Lenz et al. 2013)"
+        + (f", with {_TRANSFORMS[options.transform]}." if options and baseline else ".")
+    )
+    if options:
+        genes = "the lists" if from_lists else f"the top and bottom {100 * options.fraction:g}% of genes"
+        yield f"A score is the signed log10 p of {_GENE_SET_TESTS[options.test]} between {genes}."
+    tested, contrasts = table.drop_nulls("padj")["contrast"].n_unique(), table["contrast"].n_unique()
+    if not tested:
+        yield "The scores rank the signatures, and were not tested."
+        return
+    some = f" for {tested:,} of {contrasts:,} contrasts" if tested < contrasts else ""
+    yield (
+        f"Significance was assessed{some} by permuting sample labels, with Benjamini-Hochberg adjustment "
+        "over each contrast's signatures"
+        + (f", at a false discovery rate of {options.fdr:g}." if options else ".")
+    )
+
+
+def _versioned(name: str, number: int | str | None) -> str:
     return name if number is None else f"{name} (version {number})"

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-import polars as pl
-
 from timescore_core.errors import TimescoreError
 from timescore_core.genes.enrichment import GeneSets
 from timescore_core.genes.ontology import go_sets, read_gmt
@@ -39,6 +37,11 @@ def write_reference_report(
         f"{len(reference.samples):,} samples at {len(reference.times)} timepoints, and on "
         f"{len(reference.temporal):,} genes that change with time."
     )
+    if reference.validated:
+        page.say(
+            "The held-out samples were taken at the reference's own timepoints, which is the easiest case. "
+            "A sample between two timepoints is dated less well, the more so the further they are apart."
+        )
     if reference.calibrated_on == "lines":
         page.say(f"{calibration(reference)} Samples from another lab or protocol may be dated less well.")
     page.warn(*cautions(reference))
@@ -93,9 +96,4 @@ def _validation(page: Page, fit: Fit) -> None:
     page.figure("error_by_time", "Error by time", held_out.error_by_time, fit)
     page.figure("methods", "The two methods", methods.side_by_side, fit)
     page.figure("coverage", "Coverage of the 90% intervals", methods.coverage, fit)
-    folds = fit.validation.by_fold.filter(pl.col("method") == fit.reference.method)
-    page.table(
-        "Accuracy by fold",
-        folds.select("held_out", "samples", "r", "mae", "median_error", "coverage", "undated"),
-        f"Errors are in {fit.reference.time_unit}; coverage and undated are shares.",
-    )
+    page.table("Accuracy by fold", tables.accuracy_by_fold(fit), "Coverage and not dated are shares.")

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from timescore_core.report.figures.held_out import folds
 from timescore_core.report.wording import gene_rules
 from timescore_core.study import Study
 from timescore_core.timing.fit import Fit
@@ -27,7 +28,7 @@ def gene_filters(fit: Fit) -> pl.DataFrame:
 
 
 def accuracy(fit: Fit) -> pl.DataFrame:
-    unit, folds = fit.reference.time_unit, fit.validation.held_out["held_out"].n_unique()
+    unit = fit.reference.time_unit
     measures = {
         "folds": ("Folds", ","),
         "samples": ("Held-out samples", ","),
@@ -43,9 +44,23 @@ def accuracy(fit: Fit) -> pl.DataFrame:
     }
     columns: dict[str, list[str | None]] = {"Measure": [label for label, _ in measures.values()]}
     for method in METHODS:
-        found = fit.metrics[method] | {"folds": folds}
+        found = fit.metrics[method] | {"folds": folds(fit).height}
         heading = method.capitalize() + (" (used)" if method == fit.reference.method else "")
         columns[heading] = [
             None if found[k] is None else format(found[k], f) for k, (_, f) in measures.items()
         ]
     return pl.DataFrame(columns)
+
+
+def accuracy_by_fold(fit: Fit) -> pl.DataFrame:
+    unit = fit.reference.time_unit
+    headings = {
+        "held_out": "Held out",
+        "samples": "Samples",
+        "r": "Pearson r",
+        "mae": f"Mean error ({unit})",
+        "median_error": f"Median error ({unit})",
+        "coverage": "Coverage",
+        "undated": "Not dated",
+    }
+    return folds(fit).select(*headings).rename(headings)

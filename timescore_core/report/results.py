@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from timescore_core.physiospace.compendium import Compendium
+from timescore_core.physiospace.options import MapOptions
 from timescore_core.physiospace.scores import PhysioScores
 from timescore_core.timing.choice import rank_references
 from timescore_core.timing.delay import Delay
@@ -52,9 +53,9 @@ class CohortResults:
     by: str | None = None  # its column of conditions, which colours the samples
     baseline: str | None = None  # the condition that lags are measured against
     notes: Sequence[str] = ()  # Study.notes: what was read and dropped
-    declined: Mapping[str, str] = field(
-        default_factory=dict
-    )  # "timing scores on mouse" -> why there are none
+    # "timing scores on mouse" -> why there are none
+    declined: Mapping[str, str] = field(default_factory=dict)
+    mapping: MapOptions | None = None  # that gave the PhysioScores, for the methods paragraph
 
     @property
     def ranking(self) -> pl.DataFrame:

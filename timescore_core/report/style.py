@@ -13,7 +13,7 @@ WIDE, NARROW = 7.2, 4.6  # inches: two columns of a journal, and one and a half
 
 # Okabe and Ito's palette.
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
-INK, GREY, PALE = "#222222", "#888888", "#DDDDDD"
+INK, GREY, SILVER, WASH = "#222222", "#888888", "#BBBBBB", "#F3F5F7"
 COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, INK)
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 TIME_COLOURS, SIGNED_COLOURS = "viridis", "RdBu_r"

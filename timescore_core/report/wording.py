@@ -1,11 +1,8 @@
 """Phrases that several reports and legends share."""
 
-import re
-from collections.abc import Mapping
-from typing import Any
-
 import polars as pl
 
+from timescore_core.timing.clock import UNFAMILIAR
 from timescore_core.timing.fit import Fit
 from timescore_core.timing.reference import Reference
 
@@ -15,7 +12,7 @@ _CALIBRATION = {
         "The 90% intervals are calibrated on the reference's replicates only, "
         "so they understate the error for a new line or batch."
     ),
-    None: "There are no intervals, because the reference has too few replicates to calibrate them.",
+    None: "There are no intervals, because the reference has too few replicates or genes to calibrate them.",
 }
 _SCALES = {
     "counts": "variance-stabilised counts",
@@ -27,12 +24,31 @@ _TESTS = {
     "counts": "a negative binomial likelihood-ratio test for time (Love et al. 2014)",
     "supplied": "a test for time",
 }
-SCORE_AXIS = "PhysioScore (signed log10 p)"
+UNDATED = {"off_trajectory": "too unlike the reference", "low_quality": "too low in quality"}
+OF_MEANS = "The shares of variance are those of the timepoint means."
 UNVALIDATED = "The reference is unvalidated: its error on held-out samples was not measured."
 
 
 def calibration(reference: Reference) -> str:
     return _CALIBRATION[reference.calibrated_on]
+
+
+def intervals(scores: pl.DataFrame, reference: Reference) -> str:
+    """What these samples' intervals rest on."""
+    sentences = [calibration(reference), *lacking_intervals(scores, reference)]
+    if widened := scores.filter(pl.col("misfit") > UNFAMILIAR)["calibrated_on"].count():
+        sentences.append(
+            f"The calibration does not cover {counted(widened, 'sample')} unlike the reference's own, for "
+            "which the interval is widened to whole timepoints."
+        )
+    return " ".join(sentences)
+
+
+def lacking_intervals(scores: pl.DataFrame, reference: Reference) -> list[str]:
+    bare = scores["predicted_time"].count() - scores["calibrated_on"].count()
+    if not (bare and reference.calibrated_on):
+        return []
+    return [f"There is no interval for {counted(bare, 'dated sample')} with too few of the temporal genes."]
 
 
 def cautions(reference: Reference) -> list[str]:
@@ -41,11 +57,15 @@ def cautions(reference: Reference) -> list[str]:
     return found if reference.calibrated_on == "lines" else [*found, calibration(reference)]
 
 
+def held_out_lines(fit: Fit) -> bool:
+    """Whether validation held out whole lines, and not replicates."""
+    return not fit.validation.held_out["held_out"].str.contains(r"^replicate \d+$").all()
+
+
 def held_out_limit(fit: Fit) -> str:
-    """A sentence, after a space, if validation held out replicates and not whole lines."""
-    if fit.validation.held_out["held_out"].str.contains(r"^replicate \d+$").all():
-        return " Only replicates were held out, so the error for a new line or batch may be far larger."
-    return ""
+    """A sentence after a space, or nothing."""
+    limit = " Only replicates were held out, so the error for a new line or batch may be far larger."
+    return "" if held_out_lines(fit) else limit
 
 
 def scale_name(reference: Reference) -> str:
@@ -60,27 +80,12 @@ def gene_rules(reference: Reference) -> dict[str, str]:
     if limits["max_padj"] < 1:
         test = _TESTS.get(reference.scale.kind, "a moderated F-test for time")
         rules["significant"] = f"an adjusted p below {limits['max_padj']:g} in {test}"
-    return rules | {"selected": f"a range of at least {limits['min_range']:g} between timepoint means"}
+    unit = " log2 units" if reference.scale.kind in ("counts", "linear") else ""
+    return rules | {"selected": f"a range of at least {limits['min_range']:g}{unit} between timepoint means"}
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def contrast_name(row: Mapping[str, Any], column: str = "contrast") -> str:
-    """`day 7` for a timepoint that is labelled `7`. `row` is one of a table of PhysioScores."""
-    label, unit = str(row[column]), row["time_unit"]
-    return f"{unit.removesuffix('s')} {label}" if unit and re.fullmatch(r"-?[\d.,]+", label) else label
-
-
-def against(physioscores: pl.DataFrame) -> str:
-    first = physioscores.row(0, named=True)
-    return "of each group" if first["baseline"] is None else f"from {contrast_name(first, 'baseline')}"
-
-
-def contrast_axis(physioscores: pl.DataFrame) -> str:
-    unit = physioscores["time_unit"][0]
-    return f"Time ({unit})" if unit else ""
 
 
 def span(reference: Reference) -> str:

@@ -13,6 +13,7 @@ from timescore_core.physiospace.signatures import build_compendium
 from timescore_core.report.cohort import CohortResults, TimingResults, TissueResults, write_cohort_report
 from timescore_core.report.figures import samples
 from timescore_core.report.figures.tissue_scores import is_pluripotent
+from timescore_core.report.quotable import cohort_methods
 from timescore_core.simulate import simulate_atlas, simulate_cohort, simulate_course
 from timescore_core.timing.delay import estimate_delay
 from timescore_core.timing.deviations import deviating_genes
@@ -45,7 +46,7 @@ def test_liu_is_dated_and_points_to_heart(write, tmp_path, visit):
     atlases = {"roadmap": real.study("atlas_roadmap"), "hpa": real.study("atlas_hpa", "linear")}
     tissues = {name: mapped(liu, build_compendium(atlas)) for name, atlas in atlases.items()}
     timing = {"a kidney": timed(liu, kidney_fit()), "cardiac": timed(liu, cardiac_fit(), version=3)}
-    results = CohortResults(timing, tissues, liu.samples, notes=liu.notes)
+    results = CohortResults(timing, tissues, liu.samples, notes=liu.notes, mapping=MapOptions())
     report = write(write_cohort_report, tmp_path, "liu", results, {"SHA-256": "abc"})
 
     page = visit(report.path)
@@ -57,7 +58,14 @@ def test_liu_is_dated_and_points_to_heart(write, tmp_path, visit):
     assert "from day 0 to day 30 points most towards heart (" in summary
     assert "An untested score only ranks" in summary
     assert "No signature is named like pluripotent" in page.inner_text("#lineage_against_pluripotency_hpa")
-    assert "cardiac (version 3)" in page.inner_text("blockquote")
+    assert "8 samples are placed between 3." in summary
+    methods = page.inner_text("blockquote")
+    assert "cardiac (version 3)" in methods
+    assert "32 could be dated, and 24 of those may lie beyond an end" in methods
+    assert "a variant of its spherical transformation" in methods
+    for text in (methods, *(page.inner_text(f"#{name}") for name in TIMING[:3])):
+        assert "The calibration does not cover 32 samples" in text
+    assert "Not tested" in (tmp_path / "figures" / "ranked_tissues.svg").read_text()
     assert "Read from a file." in page.inner_text("main")
 
 
@@ -67,7 +75,7 @@ def test_a_kidney_organoid_is_never_drawn_at_a_cardiac_time(write, tmp_path):
     report = write(write_cohort_report, tmp_path, "kidney", CohortResults({"cardiac": timing}))
     dated = timing.scores.drop_nulls("predicted_time")["sample_id"]
     assert 0 < len(dated) < 10
-    assert f"Not dated, as not of this lineage ({38 - len(dated)} samples)" in report.path.read_text()
+    assert f"{38 - len(dated)} samples are too unlike the reference to be dated" in report.path.read_text()
     for draw in (samples.timeline, samples.on_trajectory, samples.against_recorded):
         points = draw(timing.scores, timing.reference).figure.axes[0].collections[-1].get_offsets()
         assert len(points) == len(dated)
@@ -80,8 +88,32 @@ def test_one_sample_is_told_with_its_interval(write, tmp_path):
     report = write(write_cohort_report, tmp_path, "one", results)
     assert report.figures == TIMING
     text, row = report.path.read_text(), timing.scores.row(0, named=True)
-    assert f"It lies at {row['predicted_time']:.1f} days (90% interval {row['lower']:.1f} to" in text
+    assert (
+        f"1 sample is placed at {row['predicted_time']:.1f} days (90% interval {row['lower']:.1f} to" in text
+    )
     assert "No PhysioScores: One sample shows no change." in text
+
+
+def test_spreading_one_days_samples_makes_no_trend():
+    reference = simulated_fit().reference
+    scores = score(simulate_cohort(lines=15, times=(5,)).only(["condition=control"]), reference).table
+    points = samples.against_recorded(scores, reference).figure.axes[0].collections[-1].get_offsets()
+    assert abs(np.corrcoef(points.T)[0, 1]) < 0.6
+
+
+def test_the_methods_state_the_options_and_only_the_tests_that_were_made():
+    study, options = simulate_cohort(), {"transform": "none", "test": "t", "fraction": 0.1, "fdr": 0.05}
+
+    def methods(**more):
+        tissues = {"t": mapped(study, simulated_tissues(), by="condition", **options, **more)}
+        return cohort_methods(CohortResults({}, tissues, mapping=MapOptions(**options)))
+
+    tested, untested = methods(baseline="control"), methods()
+    for words in ("from control", "no transformation", "Welch", "bottom 10%", "discovery rate of 0.05"):
+        assert words in tested
+    assert "from the cohort's mean" in untested
+    assert "were not tested" in untested
+    assert "transformation" not in untested
 
 
 def test_users_names_stay_text_everywhere(write, tmp_path, visit):
@@ -140,6 +172,14 @@ def test_a_reference_without_replicates_gives_no_interval_and_says_so(write, tmp
     assert [np.ptp(line[:, 0]) for line in lines] == [0] * 6
 
 
+def test_a_sample_without_an_interval_is_not_said_to_have_a_calibrated_one():
+    reference = simulated_fit().reference
+    scores = score(simulate_cohort(lines=1), reference).table
+    assert "no interval" not in samples.timeline(scores, reference).caption
+    bare = scores.with_columns(lower=None, upper=None, calibrated_on=None).cast(scores.schema)
+    assert "no interval for 6 dated samples" in samples.timeline(bare, reference).caption
+
+
 def test_a_cohort_that_cannot_be_dated_says_why(write, tmp_path):
     study = simulate_cohort(lines=1, times=(4,))
     empty = replace(study, values=np.floor(study.values / 20_000))
@@ -147,7 +187,7 @@ def test_a_cohort_that_cannot_be_dated_says_why(write, tmp_path):
         write_cohort_report, tmp_path, "empty", CohortResults({"heart": timed(empty, simulated_fit())})
     )
     assert "No sample was dated" in report.path.read_text()
-    assert "of too low quality (2 samples)" in report.path.read_text()
+    assert "2 samples are too low in quality" in report.path.read_text()
     assert not {"timeline", "on_trajectory"} & set(report.figures)
 
 

@@ -3,7 +3,6 @@ import polars as pl
 import pytest
 
 from tests import real
-from timescore_core.physiospace.markers import top_genes
 from timescore_core.physiospace.options import SignatureOptions
 from timescore_core.physiospace.signatures import build_compendium
 from timescore_core.report.compendium import write_compendium_report
@@ -32,4 +31,7 @@ def test_any_number_of_signatures_with_gaps_is_readable(write, tmp_path, count):
     compendium = build_compendium(study, SignatureOptions(ready_made=True))
     report = write(write_compendium_report, tmp_path, "made", compendium)
     assert report.figures == (FIGURES if count > 1 else ("top_genes",))
-    assert top_genes(compendium, 1)["value"][0] == np.nanmax(values[:, 0])
+    drawn = pl.read_csv(tmp_path / "figures" / "top_genes.tsv", separator="\t")
+    assert ("Of 400 signatures, 58 are drawn" in report.path.read_text()) == (count == 400)
+    for signature, value in drawn.filter(rank=1).select("signature", "value").iter_rows():
+        assert value == pytest.approx(np.nanmax(values[:, int(signature.split()[-1])]), abs=1e-4)

@@ -1,11 +1,12 @@
 import subprocess
 import sys
 
+import numpy as np
 import polars as pl
 
 from timescore_core.errors import TimescoreError
 from timescore_core.report.index import IndexEntry, write_index
-from timescore_core.report.labels import distinct
+from timescore_core.report.labels import distinct, label_points
 from timescore_core.report.page import Page
 from timescore_core.report.plate import Plate
 from timescore_core.report.style import canvas
@@ -68,6 +69,14 @@ def test_the_index_links_each_report_and_gives_each_failure(tmp_path, visit):
 def test_the_index_needs_no_matplotlib():
     script = "import sys, timescore_core.report.index; print('matplotlib' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
+def test_a_label_between_close_points_gets_a_line_to_its_own():
+    axes, points = canvas(3, 3).subplots(), np.array([[2, 2], [7, 7], [7.03, 7]])
+    axes.set(xlim=(0, 10), ylim=(0, 10))
+    label_points(axes, points, ["alone", "twin", "other twin"], joined=False)
+    assert [text.get_text() for text in axes.texts if not text.arrow_patch] == ["alone", "twin", "other twin"]
+    assert [tuple(text.xy) for text in axes.texts if text.arrow_patch] == [(7, 7), (7.03, 7)]
 
 
 def test_names_that_differ_only_in_the_middle_stay_distinct():

@@ -40,6 +40,8 @@ def test_every_figure_of_gse122380_shows_in_a_browser_and_has_its_files(cardiac,
     text = page.inner_text("main")
     assert "calibrated on the reference's held-out lines" in text
     assert "Only replicates" not in text
+    assert "13 folds of whole lines" in text
+    assert "A sample between two timepoints is dated less well" in text
     assert "Gene Ontology Biological Process (release 20" in text
 
 
@@ -49,7 +51,7 @@ def test_the_tables_give_the_papers_counts(cardiac, visit):
         [n, n] for n in ["13", "12", "12", "12", "13"]
     ]
     assert [row.split("\t")[1] for row in genes.splitlines()[:2]] == ["13,615", "11,411"]
-    assert "at least 10 CPM" in genes and "below 1e-07" in genes and "at least 0.6 between" in genes
+    assert "at least 10 CPM" in genes and "below 1e-07" in genes and "at least 0.6 log2 units" in genes
     assert "Held-out samples\t192\t192" in accuracy
 
 
@@ -100,6 +102,18 @@ def test_a_reference_of_one_batch_warns_of_its_intervals(write, tmp_path, visit)
     intervals, error = visit(report.path).locator("#section-1 .warning").all_inner_texts()
     assert "replicates only" in intervals
     assert "Only replicates were held out" in error
+
+
+def test_folds_are_in_order_and_two_timepoints_give_no_correlation():
+    study = simulate_course(genes=600, lines=5)
+    lines = sorted(set(study.samples["cell_line"]))
+    names = dict(zip(lines, ("H10", "H9", "H1", "A", "B"), strict=True))
+    study = replace(study, samples=study.samples.with_columns(pl.col("cell_line").replace(names)))
+    sparse = (study.samples["cell_line"] == "H9") & ~study.samples["day"].cast(pl.Float64).is_in([2.0, 8.0])
+    fit = fit_reference(study.take_samples(~sparse.to_numpy()), FitOptions(group="cell_line"))
+    folds = held_out.folds(fit)
+    assert folds["held_out"].to_list() == ["A", "B", "H1", "H9", "H10"]
+    assert folds["r"].is_null().to_list() == [False, False, False, True, False]
 
 
 def test_an_unvalidated_mouse_reference_says_so_and_takes_a_gmt_file(write, tmp_path):

@@ -7,7 +7,7 @@ from timescore_core.report.figures import marks
 from timescore_core.report.labels import label_points, name_ticks, time_names, title
 from timescore_core.report.plate import Plate
 from timescore_core.report.style import BLUE, GREY, INK, NARROW, canvas, house_style
-from timescore_core.report.wording import scale_name
+from timescore_core.report.wording import OF_MEANS, scale_name
 from timescore_core.timing.portrait import Plane, Portrait
 from timescore_core.timing.trajectory import principal_components
 
@@ -51,7 +51,7 @@ def gene_subsets(portrait: Portrait) -> Plate:
     clusters, figure = portrait.clusters, canvas(2.5)
     early = clusters.numbers <= clusters.count // 2
     subsets = {
-        "All": portrait.reference.temporal,
+        "Temporal": portrait.reference.temporal,
         "Early": clusters.genes[early],
         "Late": clusters.genes[~early],
     }
@@ -64,7 +64,8 @@ def gene_subsets(portrait: Portrait) -> Plate:
     table = pl.concat(_coordinates(portrait, p).with_columns(genes=pl.lit(n)) for n, p in planes.items())
     caption = (
         "Samples projected onto a centred, unscaled PCA of the timepoint means, over (a) all temporal genes, "
-        "which scoring uses, (b) the earlier half of the clusters and (c) the later half."
+        f"which scoring uses, (b) the clusters up to C{clusters.count // 2} and (c) the later ones. "
+        f"{OF_MEANS}"
     )
     return Plate(figure, table, caption)
 
@@ -83,8 +84,9 @@ def trajectory(portrait: Portrait) -> Plate:
     means = pl.DataFrame({"time": reference.times, "pc1": centroids[:, 0], "pc2": centroids[:, 1]})
     caption = (
         f"Black points are the timepoint means, labelled in {reference.time_unit} and joined in order. PC1 "
-        "points along time. The first and last anchor scores 0 and 1. Two components are shown; the "
-        f"polyline keeps {reference.components}, and the whitened method keeps all, weighted by their noise."
+        f"points along time. {OF_MEANS} The first timepoint scores 0 and the last 1. Two components are "
+        f"shown; the polyline method keeps {reference.components}, and the whitened method keeps all, "
+        "weighted by their noise."
     )
     return Plate(figure, pl.concat([_coordinates(portrait, plane), means], how="diagonal"), caption)
 
@@ -105,9 +107,9 @@ def score_by_time(portrait: Portrait) -> Plate:
     axes.set(xlabel=f"Recorded time ({reference.time_unit})", ylabel="Differentiation score (0 to 1)")
     marks.time_axis(axes)
     caption = (
-        f"{dated.height:,} of the reference's {len(reference.samples):,} samples on the polyline that they "
-        "made, spread sideways to be seen. The line joins the medians. This describes the fit: only "
-        "held-out samples show the accuracy."
+        f"{dated.height:,} of the reference's {len(reference.samples):,} samples, scored by the polyline "
+        "method on the trajectory that they made, and spread sideways to be seen. The line joins the "
+        "medians. This describes the fit: only held-out samples show the accuracy."
     )
     return Plate(figure, table, caption)
 

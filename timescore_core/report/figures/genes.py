@@ -34,6 +34,7 @@ def heatmap(portrait: Portrait) -> Plate:
 
     known, starts, sizes = np.unique(times, return_index=True, return_counts=True)
     name_ticks(axes.xaxis, time_names(known), 18, starts + (sizes - 1) / 2)
+    axes.set_xticks(starts[1:] - 0.5 if len(known) <= 40 else [], minor=True)
     numbers, starts, sizes = np.unique(clusters.numbers, return_index=True, return_counts=True)
     axes.set_yticks(starts + sizes / 2, [f"C{number}" for number in numbers])
     axes.hlines(starts[1:] - 0.5, -0.5, len(times) - 0.5, color="white", linewidth=1.5)
@@ -41,14 +42,13 @@ def heatmap(portrait: Portrait) -> Plate:
         xlabel=f"Samples, by recorded time ({reference.time_unit})", ylabel=f"{len(z):,} genes, by cluster"
     )
     axes.tick_params(length=0)
+    axes.tick_params("x", which="minor", length=4)
     axes.spines[:].set_visible(False)
 
     names = [f"z:{name}" for name in portrait.samples["sample_id"].gather(shown)]
     table = _named(portrait.fit, clusters.genes).with_columns(cluster=clusters.numbers)
-    caption = (
-        f"The {len(z):,} temporal genes that change most surely with time (largest test statistic), as "
-        f"z-scores of {scale_name(reference)}."
-    )
+    strongest = "largest test statistic" if portrait.fit.genes["statistic"].count() else "widest range"
+    caption = f"The {len(z):,} temporal genes with the {strongest}, as z-scores of {scale_name(reference)}."
     if len(shown) < len(reference.samples):
         caption += (
             f" Of {len(reference.samples):,} samples, {len(shown):,} are shown, evenly spread in order of "

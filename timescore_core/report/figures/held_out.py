@@ -26,6 +26,16 @@ def predictions(fit: Fit, method: str | None = None) -> pl.DataFrame:
     return rows.with_columns(error=(pl.col("nearest_time") - pl.col("observed_time")).abs())
 
 
+def folds(fit: Fit) -> pl.DataFrame:
+    """The scoring method's metrics in each fold, with `2` before `10`. Two timepoints give no correlation."""
+    method = pl.col("method") == fit.reference.method
+    timepoints = fit.validation.held_out.group_by("held_out").agg(timepoints=pl.n_unique("observed_time"))
+    rows = fit.validation.by_fold.filter(method).join(timepoints, "held_out")
+    number = pl.col("held_out").str.extract(r"(\d+)$").cast(pl.Float64, strict=False)
+    rows = rows.sort(pl.col("held_out").str.replace(r"\d+$", ""), number, "held_out")
+    return rows.with_columns(pl.when(pl.col("timepoints") > 2).then(pl.col("r", "r_squared")))
+
+
 def against_recorded(axes: Axes, fit: Fit, rows: pl.DataFrame, summary: str, colour: str = BLUE) -> None:
     marks.identity(axes, fit.reference.times)
     axes.scatter(
@@ -35,28 +45,28 @@ def against_recorded(axes: Axes, fit: Fit, rows: pl.DataFrame, summary: str, col
 
 
 def accuracy(metrics: dict[str, float | None], unit: str) -> str:
-    error = f"Mean error {metrics['mae']:.2f} {unit}"
-    return (
-        error if metrics["r"] is None else f"{error}\nr = {metrics['r']:.3f}\nr² = {metrics['r_squared']:.3f}"
-    )
+    return f"Mean error {metrics['mae']:.2f} {unit}\n{_correlation(metrics)}".strip()
+
+
+def _correlation(metrics: dict[str, float | None]) -> str:
+    return "" if metrics["r"] is None else f"r = {metrics['r']:.3f}\nr² = {metrics['r_squared']:.3f}"
 
 
 @house_style()
 def by_fold(fit: Fit) -> Plate:
     """A panel for each held-out line."""
     rows, unit = predictions(fit), fit.reference.time_unit
-    folds = fit.validation.by_fold.filter(pl.col("method") == fit.reference.method).drop_nulls("mae")
-    columns = ceil(folds.height / ceil(folds.height / 5))
+    panels = folds(fit).drop_nulls("mae")
+    columns = ceil(panels.height / ceil(panels.height / 5))
     side = min(WIDE / columns, 2.3)
-    figure = canvas(side * ceil(folds.height / columns) + 0.2, max(side * columns, 3))
-    names = distinct(folds["held_out"].to_list(), 16)
-    for place, (fold, name) in enumerate(zip(folds.iter_rows(named=True), names, strict=True)):
-        axes = figure.add_subplot(ceil(folds.height / columns), columns, place + 1)
-        summary = "" if fold["r"] is None else f"r = {fold['r']:.3f}\nr² = {fold['r_squared']:.3f}"
-        against_recorded(axes, fit, rows.filter(pl.col("held_out") == fold["held_out"]), summary)
+    figure = canvas(side * ceil(panels.height / columns) + 0.2, max(side * columns, 3))
+    names = distinct(panels["held_out"].to_list(), 16)
+    for place, (fold, name) in enumerate(zip(panels.iter_rows(named=True), names, strict=True)):
+        axes = figure.add_subplot(ceil(panels.height / columns), columns, place + 1)
+        against_recorded(axes, fit, rows.filter(held_out=fold["held_out"]), _correlation(fold))
         axes.set_title(name)
         marks.time_axis(axes, "xy", 4)
-        axes.tick_params(labelleft=place % columns == 0, labelbottom=place + columns >= folds.height)
+        axes.tick_params(labelleft=place % columns == 0, labelbottom=place + columns >= panels.height)
     figure.supxlabel(f"Recorded time ({unit})")
     figure.supylabel(f"Predicted time ({unit})")
     normalisation = "" if fit.reference.scale.kind == "supplied" else "normalisation, "

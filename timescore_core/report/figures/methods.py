@@ -45,7 +45,7 @@ def coverage(fit: Fit) -> Plate:
     predictions(fit)
     table = fit.validation.by_time.select("method", "observed_time", "coverage", "mean_width", "samples")
     if table["coverage"].is_null().all():
-        raise TimescoreError("With samples held out, too few replicates remain to calibrate intervals.")
+        raise TimescoreError("With samples held out, too few replicates or genes remain for intervals.")
     unit, figure, handles = fit.reference.time_unit, canvas(2.6), []
     held, widths = figure.subplots(1, 2)
     for method, (colour, marker, dashes) in _LOOKS.items():

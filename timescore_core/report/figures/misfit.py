@@ -9,8 +9,8 @@ from timescore_core.report.figures import marks
 from timescore_core.report.figures.samples import with_conditions
 from timescore_core.report.labels import name_ticks
 from timescore_core.report.plate import Plate
-from timescore_core.report.style import INK, NARROW, canvas, house_style
-from timescore_core.report.wording import scale_name
+from timescore_core.report.style import INK, NARROW, SILVER, canvas, house_style
+from timescore_core.timing.deviations import GENES_A_SAMPLE
 from timescore_core.timing.fit import Fit
 from timescore_core.timing.reference import Reference
 
@@ -27,13 +27,13 @@ def fit_to_reference(scores: pl.DataFrame, fit: Fit | None = None) -> Plate:
     figure, handles = canvas(3.5, NARROW), []
     axes, tables = figure.subplots(), [rows.select(*_COLUMNS, source=pl.lit("cohort"))]
     caption = (
-        "Correlation is with the nearest timepoint mean, over the genes of widest range: it decides whether "
-        "a sample is of this lineage. Distance is squared, and is 1 for the reference's median held-out "
-        "sample. Another lab or protocol raises it."
+        "Correlation is the best with any timepoint mean, over the genes of widest range: a sample with too "
+        "low a value is not dated. The squared distance is 1 (dashed) for a usual held-out sample of the "
+        "reference, and is on a log scale. Another lab or protocol raises it."
     )
     if fit and fit.reference.validated:
         own = fit.validation.held_out.filter(pl.col("method") == fit.reference.method, pl.col("misfit") > 0)
-        look = marks.dots(own.height, small=True, color="#BBBBBB", label="Reference, held out")
+        look = marks.dots(own.height, small=True, color=SILVER, label="Reference, held out")
         layer = 2 if rows.height > marks.MANY else 1  # a large cohort would hide them
         handles.append(axes.scatter(own["correlation"], own["misfit"], zorder=layer, **look))
         tables.append(own.select(*_COLUMNS, source=pl.lit("reference")))
@@ -47,7 +47,7 @@ def fit_to_reference(scores: pl.DataFrame, fit: Fit | None = None) -> Plate:
         handles.append(axes.scatter(undated["correlation"], undated["misfit"], **look))
     table = pl.concat(tables)
     correlations, misfits = table["correlation"].to_numpy(), table["misfit"].to_numpy()
-    axes.axhline(1, color="#BBBBBB", linestyle="--", linewidth=0.7, zorder=0)
+    axes.axhline(1, color=SILVER, linestyle="--", linewidth=0.7, zorder=0)
     axes.set(yscale="log", ylim=(misfits.min(initial=0.6) / 1.3, misfits.max(initial=2) * 1.3))
     axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if np.ptp(np.log10(misfits)) < 4 else (1,)))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
@@ -56,7 +56,7 @@ def fit_to_reference(scores: pl.DataFrame, fit: Fit | None = None) -> Plate:
         xlabel="Best correlation with a timepoint (Pearson r)",
         xlim=(np.nanmin([*correlations, 0.7]) - 0.03, 1.01),
     )
-    axes.set_ylabel("Distance from the trajectory\n(multiple of the reference's usual)")
+    axes.set_ylabel("Squared distance from the trajectory\n(multiple of the reference's usual)")
     marks.legend(figure, handles, 3)
     return Plate(figure, table, caption)
 
@@ -90,15 +90,22 @@ def deviating(deviations: pl.DataFrame, scores: pl.DataFrame, reference: Referen
     name_ticks(axes.yaxis, genes["symbol"].fill_null(genes["gene_id"]).to_list(), GENES, width=20)
     axes.grid(axis="y", color="#EEEEEE", linewidth=0.5)
     axes.set(ylim=(genes.height - 0.4, -0.6), axisbelow=True)
-    axes.set_xlabel(f"Observed \N{MINUS SIGN} expected ({scale_name(reference)})")
+    unit = "log2 units" if reference.scale.kind in ("counts", "linear") else "the reference's log scale"
+    axes.set_xlabel(f"Observed \N{MINUS SIGN} expected ({unit})")
     if dated > 1:
-        counts = axes.secondary_yaxis("right", ylabel=f"Samples that list the gene, of {dated:,}")
+        counts = axes.secondary_yaxis("right", ylabel=f"Samples, of {dated:,}")
         counts.set_ticks(range(genes.height), [f"{count:,}" for count in genes["samples"]])
     marks.legend(figure, handles, 3)
     caption = (
-        "Each dated sample lists the temporal genes that lie furthest, in SDs, from the reference at its "
-        f"predicted time. These {genes.height} are listed most often. A point is a sample that lists the "
-        "gene, so the others are not shown. This is no test. A gene that nearly every sample lists often "
-        "reflects how reads were counted, and not the cells."
+        f"For each dated sample, the {GENES_A_SAMPLE} temporal genes that lie furthest, in SDs, from the "
+        "reference at its predicted time."
+    )
+    if dated > 1:
+        caption += (
+            f" These {genes.height} are among them most often, and only those samples are drawn and counted."
+        )
+    caption += (
+        " This is no test. A gene may stand out because of how reads were counted, or because the sample "
+        "lies beyond an end of the reference."
     )
     return Plate(figure, genes, caption)

@@ -1,5 +1,7 @@
 """Where a cohort's samples lie on a reference. A sample that was not dated is never drawn at a time."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 from matplotlib.artist import Artist
@@ -10,13 +12,14 @@ from timescore_core.errors import TimescoreError
 from timescore_core.report.figures import marks
 from timescore_core.report.labels import label_points, name_ticks, time_names
 from timescore_core.report.plate import Plate
-from timescore_core.report.style import GREY, INK, NARROW, canvas, house_style
-from timescore_core.report.wording import calibration, counted
+from timescore_core.report.style import GREY, INK, NARROW, WASH, canvas, house_style
+from timescore_core.report.wording import OF_MEANS, UNDATED, counted, intervals
 from timescore_core.timing.reference import Reference
 from timescore_core.timing.swaps import possible_swaps
 from timescore_core.timing.trajectory import principal_components
 
 MAX_NAMED = 72  # rows
+_OPEN = "An interval that reaches an end is open (arrow): the sample may lie beyond it."
 _COLUMNS = ("sample_id", "condition", "observed_time", "predicted_time", "lower", "upper", "status")
 
 
@@ -38,7 +41,7 @@ def timeline(scores: pl.DataFrame, reference: Reference) -> Plate:
     figure = canvas(1.0 + 0.125 * max(rows.height, 3) if named else 4.5)
     axes, (first, last) = figure.subplots(), reference.times[[0, -1]]
     handles: list[Artist] = []
-    axes.axvspan(first, last, color="#F3F5F7", zorder=0, linewidth=0)
+    axes.axvspan(first, last, color=WASH, zorder=0, linewidth=0)
     points, many = marks.dots(rows.height, small=True, zorder=3), rows.height > marks.MANY
     for part, look in marks.by_condition(rows.drop_nulls("predicted_time")):
         bounds = _bounds(part, reference)
@@ -50,10 +53,8 @@ def timeline(scores: pl.DataFrame, reference: Reference) -> Plate:
             rasterized=many,
         )
         handles.append(axes.scatter(part["predicted_time"], part["row"], **look, **points))
-    for bound, end, arrow in (("lower", first, "<"), ("upper", last, ">")) if not many else ():
-        beyond = rows.filter(pl.col(bound).is_null(), pl.col("calibrated_on").is_not_null())["row"]
-        offset = (last - first) * (0.012 if arrow == ">" else -0.012)
-        axes.plot(np.full(len(beyond), end + offset), beyond, arrow, color=GREY, markeredgewidth=0)
+    for beyond, time, side in _open_ends(rows, reference, 0.012 * (last - first)) if not many else ():
+        axes.plot(np.full(beyond.height, time), beyond["row"], "<>"[side], color=GREY, markeredgewidth=0)
     recorded = rows.drop_nulls("predicted_time").filter(pl.col("observed_time").is_between(first, last))
     if recorded.height:
         x, y = recorded["observed_time"], recorded["row"]
@@ -62,7 +63,13 @@ def timeline(scores: pl.DataFrame, reference: Reference) -> Plate:
         )
     for row, status in rows.filter(pl.col("predicted_time").is_null()).select("row", "status").iter_rows():
         axes.text(
-            (first + last) / 2, row, f"not dated: {status}", va="center", ha="center", color=GREY, size=6.5
+            (first + last) / 2,
+            row,
+            f"Not dated: {UNDATED[status]}",
+            va="center",
+            ha="center",
+            color=GREY,
+            size=6.5,
         )
     if named:
         name_ticks(axes.yaxis, rows["sample_id"].to_list(), MAX_NAMED, width=34)
@@ -75,9 +82,10 @@ def timeline(scores: pl.DataFrame, reference: Reference) -> Plate:
     marks.legend(figure, handles)
     caption = (
         "Points are predicted times and lines their 90% intervals, over the span of the reference (shaded). "
-        "An interval that reaches an end is open: the sample may lie beyond it. A recorded time is marked "
-        f"if it lies within the span. {calibration(reference)}"
+        f"{_OPEN} A recorded time is marked if it lies within the span. {intervals(scores, reference)}"
     )
+    if left_out := scores.height - rows.height:
+        caption += f" Left out for having no date: {counted(left_out, 'sample')}."
     return Plate(figure, scores.select(_COLUMNS).cast({"condition": pl.String}), caption)
 
 
@@ -107,11 +115,13 @@ def on_trajectory(scores: pl.DataFrame, reference: Reference) -> Plate:
     caption = (
         f"Grey points are the reference's timepoint means, labelled in {reference.time_unit}. Each dated "
         "sample is drawn on the path at its predicted time, and the bands cover the 90% intervals. A "
-        "sample's distance from the path is not shown here."
+        f"sample's distance from the path is not shown, and samples of one time cover each other. {OF_MEANS}"
     )
     table = rows.select(_COLUMNS).cast({"condition": pl.String})
     return Plate(
-        figure, table.with_columns(pc1=places[:, 0], pc2=places[:, 1]), f"{caption} {calibration(reference)}"
+        figure,
+        table.with_columns(pc1=places[:, 0], pc2=places[:, 1]),
+        f"{caption} {intervals(scores, reference)}",
     )
 
 
@@ -124,9 +134,10 @@ def against_recorded(scores: pl.DataFrame, reference: Reference) -> Plate:
     figure, unit, handles = canvas(3.9, NARROW), reference.time_unit, []
     axes, times = figure.subplots(), np.concatenate([reference.times, rows["observed_time"].to_numpy()])
     marks.identity(axes, times)
-    axes.axhspan(*reference.times[[0, -1]], color="#F3F5F7", zorder=-1, linewidth=0)
+    axes.axhspan(*reference.times[[0, -1]], color=WASH, zorder=-1, linewidth=0)
     gap = np.diff(np.unique(rows["observed_time"].to_numpy())).min(initial=np.ptp(times) / 14)
-    place = pl.struct("condition", "predicted_time").rank("ordinal") - (pl.len() + 1) / 2
+    # Spread in order of prediction, the samples of one day would show a trend that is not there.
+    place = pl.struct("condition", "sample_id").rank("ordinal") - (pl.len() + 1) / 2
     rows = rows.with_columns(
         x=pl.col("observed_time") + (0.45 * gap * place / pl.len()).over("observed_time")
     )
@@ -135,6 +146,8 @@ def against_recorded(scores: pl.DataFrame, reference: Reference) -> Plate:
         bounds, faint = _bounds(part, reference), 0.1 if many else 0.5
         axes.vlines(part["x"], *bounds, color=look["color"], linewidth=0.7, alpha=faint, rasterized=many)
         handles.append(axes.scatter(part["x"], part["predicted_time"], **look, **marks.dots(rows.height)))
+    for beyond, time, side in _open_ends(rows, reference, 0.025 * np.ptp(times)) if not many else ():
+        axes.plot(beyond["x"], np.full(beyond.height, time), "v^"[side], color=GREY, markeredgewidth=0)
     swapped = rows.join(possible_swaps(scores), "sample_id", "semi")
     if swapped.height:
         ring = {
@@ -148,11 +161,14 @@ def against_recorded(scores: pl.DataFrame, reference: Reference) -> Plate:
     axes.set(xlabel=f"Recorded time ({unit})", ylabel=f"Predicted time ({unit})")
     marks.legend(figure, handles, 3)
     caption = (
-        "Dated samples with their 90% intervals, spread sideways to be seen. Those above the dashed line are "
-        "ahead of the reference. No prediction can lie outside the reference's span (shaded)."
+        "Dated samples with their 90% intervals, spread sideways to be seen. No prediction can lie outside "
+        "the reference's span (shaded). For a time recorded within it, a sample above the dashed line is "
+        f"ahead of the reference. {_OPEN}"
     )
     return Plate(
-        figure, rows.select(_COLUMNS).cast({"condition": pl.String}), f"{caption} {calibration(reference)}"
+        figure,
+        rows.select(_COLUMNS).cast({"condition": pl.String}),
+        f"{caption} {intervals(scores, reference)}",
     )
 
 
@@ -173,6 +189,15 @@ def _bounds(rows: pl.DataFrame, reference: Reference) -> tuple[Floats, Floats]:
     )
     bounds = rows.select(lower=lower, upper=upper)
     return bounds["lower"].to_numpy(), bounds["upper"].to_numpy()
+
+
+def _open_ends(
+    rows: pl.DataFrame, reference: Reference, gap: float
+) -> Iterator[tuple[pl.DataFrame, float, int]]:
+    """For the start (0) and the end (1): the samples that are open there, and a time `gap` beyond."""
+    times = reference.times[0] - gap, reference.times[-1] + gap
+    for side, bound in enumerate(("lower", "upper")):
+        yield rows.filter(pl.col(bound).is_null(), pl.col("calibrated_on").is_not_null()), times[side], side
 
 
 def _merged(lower: Floats, upper: Floats) -> Floats:

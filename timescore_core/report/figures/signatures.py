@@ -14,7 +14,6 @@ from timescore_core.physiospace.markers import top_genes
 from timescore_core.report.labels import name_ticks
 from timescore_core.report.plate import Plate
 from timescore_core.report.style import INK, NARROW, SIGNED_COLOURS, canvas, house_style
-from timescore_core.report.wording import counted
 
 MAX_NAMED = 100  # rows
 MAX_CORRELATED = 300
@@ -48,10 +47,8 @@ def dendrogram(compendium: Compendium) -> Plate:
     table = table.with_columns(
         nodes.gather(table[side].cast(pl.Int64)).alias(side) for side in ("left", "right")
     )
-    caption = (
-        "Average linkage. Signatures that join early get like scores, so a cohort cannot tell them apart."
-    )
-    return Plate(figure, table.with_row_index("join", 1), caption + _thinned(count, MAX_NAMED))
+    caption = "Average linkage. Signatures that join at a short distance tend to get like scores."
+    return Plate(figure, table.with_row_index("join", 1), caption + _thinned(count, count, MAX_NAMED))
 
 
 @house_style()
@@ -71,7 +68,7 @@ def correlations(compendium: Compendium) -> Plate:
     figure.colorbar(image, label="Pearson r", shrink=0.5, pad=0.02)
     pairs = {"signature": np.repeat(names, len(names)), "other": np.tile(names, len(names)), "r": r.ravel()}
     caption = "Over the genes that each two signatures share, in the order of the dendrogram."
-    return Plate(figure, pl.DataFrame(pairs), caption + _thinned(count, 54))
+    return Plate(figure, pl.DataFrame(pairs), caption + _thinned(count, len(order), 54))
 
 
 @house_style()
@@ -96,11 +93,12 @@ def markers(compendium: Compendium) -> Plate:
     axes.spines[:].set_visible(False)
     label = "Signed log10 p" if compendium.sample_counts else "Signature value"
     figure.colorbar(image, label=label, shrink=0.4, pad=0.02, extend="both")
+    genes = f"{each} highest genes" if each > 1 else "highest gene"
     caption = (
-        f"The {counted(each, 'highest gene')} of each signature, in the order of the dendrogram. "
-        "These are its most specific genes, which may be weakly expressed."
+        f"The {genes} of each signature, in the order of the dendrogram. "
+        "A gene ranks high by being specific, and may be weakly expressed."
     )
-    return Plate(figure, top, caption + _thinned(len(compendium.signatures), MAX_MARKERS))
+    return Plate(figure, top, caption + _thinned(len(compendium.signatures), len(order), MAX_MARKERS))
 
 
 def _several(compendium: Compendium) -> int:
@@ -115,5 +113,6 @@ def _clustered(compendium: Compendium, most: int) -> Indices:
     return np.array([compendium.signatures.index(name) for name in names])
 
 
-def _thinned(count: int, most: int) -> str:
-    return f" Only some of the {count:,} signatures are named." if count > most else ""
+def _thinned(count: int, drawn: int, named: int) -> str:
+    sentence = f" Of {count:,} signatures, {drawn:,} are drawn." if drawn < count else ""
+    return f"{sentence} Only some are named." if drawn > named else sentence

@@ -23,7 +23,7 @@ def term_bars(
     axes.set(ylim=(TERMS - 0.4, -0.6), yticks=[], xlabel="\N{MINUS SIGN}log10 adjusted p")
     axes.barh(range(shown.height), -np.log10(shown["padj"].to_numpy() + 1e-300), color=to_rgba(colour, 0.3))
     for row, (term, hits, size) in enumerate(shown.select("term", "hits", "set_size").iter_rows()):
-        text = f"{shorten(term, 44 if term.isupper() else 56)} ({hits}/{size})"
+        text = f"{shorten(term, 44 if term.isupper() else 62)} ({hits}/{size})"
         axes.text(0.01, row, text, transform=axes.get_yaxis_transform(), va="center", fontsize=6.5)
     if shown.is_empty():
         axes.text(0.5, 0.5, "No term is enriched", transform=axes.transAxes, ha="center", color=GREY)

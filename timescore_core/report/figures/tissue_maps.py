@@ -11,11 +11,11 @@ from timescore_core.errors import TimescoreError
 from timescore_core.physiospace.clustering import cluster_signatures
 from timescore_core.physiospace.compendium import Compendium
 from timescore_core.physiospace.scores import RESCALED_GENES, PhysioScores
+from timescore_core.report.contrasts import SCORE_AXIS, baseline_name, change, evidence
 from timescore_core.report.figures.signatures import tree
 from timescore_core.report.labels import name_ticks, shorten
 from timescore_core.report.plate import Plate
 from timescore_core.report.style import INK, SIGNED_COLOURS, canvas, house_style
-from timescore_core.report.wording import SCORE_AXIS, against, contrast_axis
 
 MAX_SIGNATURES, MAX_NAMED, MAX_MARKED = 60, 36, 60
 SIDE_BY_SIDE = 8  # signatures of each compendium
@@ -31,7 +31,7 @@ def clustered(scores: PhysioScores, compendium: Compendium) -> Plate:
     )
     columns = [compendium.signatures.index(name) for name in names]
     width = min(0.25 * max(len(contrasts), 2), 3.9)
-    figure = canvas(0.7 + _label_height(contrasts) + 0.125 * max(len(names), 8), width + 3.3)
+    figure = canvas(0.85 + _label_height(contrasts) + 0.125 * max(len(names), 8), width + 3.3)
     branches, axes = figure.subplots(1, 2, width_ratios=(0.6, width))
     order = tree(branches, cluster_signatures(compendium.values[:, columns]))
     branches.set_axis_off()
@@ -40,7 +40,7 @@ def clustered(scores: PhysioScores, compendium: Compendium) -> Plate:
     axes.tick_params(labelleft=False, labelright=True)
     _name_contrasts(axes, table, contrasts)
     figure.colorbar(image, ax=axes, label=SCORE_AXIS, shrink=min(1, 14 / len(names)), aspect=14)
-    caption = f"Red: the change {against(table)} goes towards the tissue; blue: away from it. {_marks(table)}"
+    caption = f"Red: {change(table)} goes towards the tissue; blue: away from it. {_marks(table)}"
     if len(names) < len(compendium.signatures):
         caption += f" Of {len(compendium.signatures):,} signatures, the {len(names)} strongest are shown."
     return Plate(figure, table, caption)
@@ -55,7 +55,7 @@ def side_by_side(scores: Mapping[str, PhysioScores]) -> Plate:
     contrasts = table["contrast"].unique(maintain_order=True).to_list()
     names = {name: strongest(s.table, SIDE_BY_SIDE) for name, s in scores.items()}
     rows = [len(chosen) for chosen in names.values()]
-    height = 0.5 + _label_height(contrasts) + 0.135 * sum(rows) + 0.3 * len(rows)
+    height = 0.65 + _label_height(contrasts) + 0.135 * sum(rows) + 0.3 * len(rows)
     figure = canvas(height, min(0.25 * max(len(contrasts), 5), 4.3) + 2.9)
     panels = figure.subplots(len(rows), 1, height_ratios=rows, squeeze=False)[:, 0]
     limit = np.nanmax(table["rescaled_score"].abs().to_numpy(), initial=1)
@@ -68,7 +68,7 @@ def side_by_side(scores: Mapping[str, PhysioScores]) -> Plate:
         image, ax=list(panels), label="Rescaled PhysioScore", shrink=min(1, 14 / sum(rows)), aspect=14
     )
     caption = (
-        f"The strongest signatures of each compendium, for the change {against(table)}. Scores grow with the "
+        f"The strongest signatures of each compendium, for {change(table)}. Scores grow with the "
         f"number of shared genes, so they are rescaled to {RESCALED_GENES:,} genes, which makes them roughly "
         "comparable. "
     )
@@ -109,7 +109,9 @@ def _cells(
 def _name_contrasts(axes: Axes, table: pl.DataFrame, contrasts: list[str]) -> None:
     name_ticks(axes.xaxis, contrasts, MAX_NAMED if _label_height(contrasts) else 18, width=24)
     axes.tick_params("x", rotation=90 if _label_height(contrasts) else 0)
-    axes.set_xlabel(contrast_axis(table))
+    unit, baseline = table["time_unit"][0], baseline_name(table)
+    label = [f"Time ({unit})"] if unit else []
+    axes.set_xlabel("\n".join([*label, f"against {shorten(baseline, 20)}"] if baseline else label))
 
 
 def _label_height(contrasts: list[str]) -> float:
@@ -119,11 +121,6 @@ def _label_height(contrasts: list[str]) -> float:
 
 
 def _marks(table: pl.DataFrame) -> str:
-    tested = table.drop_nulls("padj")["contrast"].n_unique()
-    if not tested:
-        return "No contrast had a permutation test, so the scores only rank the tissues, and may be noise."
-    if table["contrast"].n_unique() > MAX_MARKED:
+    if table["contrast"].n_unique() > MAX_MARKED and table["significant"].any():
         return "There are too many contrasts to mark the significant scores: see the table."
-    untested = table["contrast"].n_unique() - tested
-    rest = f" Untested contrasts ({untested:,}) have none." if untested else ""
-    return f"Dots mark scores that are significant by permutation, after adjustment.{rest}"
+    return evidence(table, "Dotted scores")

@@ -5,9 +5,12 @@ from math import ceil
 
 import numpy as np
 import polars as pl
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
+from matplotlib.patches import Patch
 
 from timescore_core.errors import TimescoreError
+from timescore_core.report.contrasts import SCORE_AXIS, baseline_name, change, contrast_name, evidence, surest
 from timescore_core.report.figures import marks
 from timescore_core.report.figures.tissue_maps import strongest
 from timescore_core.report.labels import distinct, label_points, name_ticks, shorten
@@ -24,9 +27,11 @@ from timescore_core.report.style import (
     canvas,
     house_style,
 )
-from timescore_core.report.wording import SCORE_AXIS, against, contrast_name
 
 PANELS, HIGHEST, LOWEST, LINES = 6, 7, 4, 6
+_FILLS = {True: ("Significant", 1), False: ("Not significant", 0), None: ("Not tested", 0.3)}  # and opacity
+# Once any score was tested, only a significant one is drawn filled.
+_HOLLOW = ~pl.col("significant").fill_null(False) & (pl.col("padj").count() > 0)
 _PLURIPOTENT = re.compile(r"(?<![a-z])(h?esc?|h?i?psc?|h?ips)s?(?![a-z])|pluripoten|embryonic.stem", re.I)
 
 
@@ -34,49 +39,43 @@ _PLURIPOTENT = re.compile(r"(?<![a-z])(h?esc?|h?i?psc?|h?ips)s?(?![a-z])|pluripo
 def ranked(table: pl.DataFrame) -> Plate:
     """Each contrast's highest and lowest signatures. `table` is that of `PhysioScores`."""
     table = table.drop_nulls("score")
-    contrasts = table.group_by("contrast", maintain_order=True).agg(pl.max("score"), pl.first("time"))
-    timed = contrasts["time"].null_count() == 0
-    spread = np.linspace(0, contrasts.height - 1, min(contrasts.height, PANELS)).round().astype(np.intp)
-    shown = (
-        contrasts[spread]
-        if timed
-        else contrasts.filter(pl.col("score").rank("ordinal", descending=True) <= PANELS)
-    )
-    columns, bars = min(shown.height, 2), min(table["signature"].n_unique(), HIGHEST + LOWEST)
-    figure = canvas(
-        ceil(shown.height / 2) * (0.5 + 0.125 * max(bars, 3)) + 0.2, WIDE if columns == 2 else NARROW
-    )
-    limits, tables = (
-        np.array([min(table["score"].to_numpy().min(), 0), max(table["score"].to_numpy().max(), 1)]),
-        [],
-    )
-    for place, contrast in enumerate(shown["contrast"], 1):
-        rows = table.filter(pl.col("contrast") == contrast).sort(
-            "score", descending=True, maintain_order=True
-        )
-        rows = pl.concat([rows.head(HIGHEST), rows[HIGHEST:].tail(LOWEST)])
-        edges = [VERMILION if score > 0 else BLUE for score in rows["score"]]
-        fills = [
-            to_rgba(c, {True: 1, None: 0.3, False: 0}[s])
-            for c, s in zip(edges, rows["significant"], strict=True)
-        ]
-        axes = figure.add_subplot(ceil(shown.height / 2), columns, place)
-        axes.barh(range(rows.height), rows["score"], 0.7, color=fills, edgecolor=edges, linewidth=0.7)
-        axes.axvline(0, color=INK, linewidth=0.6)
-        name_ticks(axes.yaxis, rows["signature"].to_list(), bars)
-        axes.set(xlim=limits + np.ptp(limits) * np.array([-0.03, 0.03]), ylim=(rows.height - 0.4, -0.6))
-        axes.set_title(shorten(contrast_name(rows.row(0, named=True)), 24), fontweight="bold")
-        axes.locator_params("x", nbins=5)
-        tables.append(rows)
-    figure.supxlabel(SCORE_AXIS)
-    caption = (
-        "The highest and lowest scores. Filled bars are significant by permutation, after adjustment; empty "
-        "ones are not; pale ones had no test, and may be noise however long they are."
-    )
-    if shown.height < contrasts.height:
-        which = "evenly spread in time" if timed else "those with the highest scores"
-        caption += f" Of {contrasts.height:,} contrasts, {shown.height} are shown, {which}."
-    return Plate(figure, pl.concat(tables), caption)
+    contrasts, timed = table["contrast"].unique(maintain_order=True), table["time"].null_count() == 0
+    spread = np.linspace(0, len(contrasts) - 1, min(len(contrasts), PANELS)).round().astype(np.intp)
+    shown = contrasts[spread] if timed else contrasts.filter(contrasts.is_in(surest(table, PANELS)))
+    bars, grid = min(table["signature"].n_unique(), HIGHEST + LOWEST), (ceil(len(shown) / 2), len(shown[:2]))
+    figure = canvas(grid[0] * (0.5 + 0.125 * max(bars, 3)) + 0.45, WIDE if len(shown) > 1 else NARROW)
+    low, high = table["score"].to_numpy().min(initial=0), table["score"].to_numpy().max(initial=1)
+    panels = []
+    for place, contrast in enumerate(shown, 1):
+        rows = table.filter(contrast=contrast).sort("score", descending=True, maintain_order=True)
+        panels.append(pl.concat([rows.head(HIGHEST), rows[HIGHEST:].tail(LOWEST)]))
+        axes = figure.add_subplot(*grid, place)
+        _bars(axes, panels[-1])
+        axes.set_xlim(low - 0.03 * (high - low), high + 0.03 * (high - low))
+    drawn, baseline = pl.concat(panels), baseline_name(table)
+    figure.supxlabel(f"{SCORE_AXIS}, against {shorten(baseline)}" if baseline else SCORE_AXIS)
+    key = [
+        Patch(facecolor=to_rgba(INK, opacity), edgecolor=INK, linewidth=0.7, label=label)
+        for significant, (label, opacity) in _FILLS.items()
+        if significant in drawn["significant"].to_list()
+    ]
+    figure.legend(handles=key, loc="outside upper right", ncols=len(key))
+    caption = f"The highest and lowest scores. {evidence(drawn, 'Solid bars')}"
+    if len(shown) < len(contrasts):
+        which = "evenly spread in time" if timed else "chosen by adjusted p and then by score"
+        caption += f" Of {len(contrasts):,} contrasts, {len(shown)} are shown, {which}."
+    return Plate(figure, drawn, caption)
+
+
+def _bars(axes: Axes, rows: pl.DataFrame) -> None:
+    edges = [VERMILION if score > 0 else BLUE for score in rows["score"]]
+    fills = [to_rgba(edge, _FILLS[s][1]) for edge, s in zip(edges, rows["significant"], strict=True)]
+    axes.barh(range(rows.height), rows["score"], 0.7, color=fills, edgecolor=edges, linewidth=0.7)
+    axes.axvline(0, color=INK, linewidth=0.6)
+    name_ticks(axes.yaxis, rows["signature"].to_list(), rows.height)
+    axes.set_ylim(rows.height - 0.4, -0.6)
+    axes.set_title(shorten(contrast_name(rows.row(0, named=True)), 24), fontweight="bold")
+    axes.locator_params("x", nbins=5)
 
 
 @house_style()
@@ -90,13 +89,14 @@ def over_time(table: pl.DataFrame) -> Plate:
     for name, label, colour, marker in zip(names, distinct(names), COLOURS, MARKERS, strict=False):
         rows = table.filter(pl.col("signature") == name)
         handles += axes.plot(rows["time"], rows["score"].to_numpy(), color=colour, marker=marker, label=label)
+        unsure = rows.filter(_HOLLOW)
+        axes.plot(unsure["time"], unsure["score"].to_numpy(), marker, color=colour, markerfacecolor="white")
     axes.axhline(0, color=GREY, linewidth=0.6, zorder=0)
     axes.set(xlabel=f"Recorded time ({table['time_unit'][0]})", ylabel=SCORE_AXIS)
     marks.time_axis(axes)
     marks.legend(figure, handles, 2)
-    return Plate(
-        figure, table, f"The signatures that rise and fall furthest, for the change {against(table)}."
-    )
+    caption = f"The signatures with the highest scores, and the lowest, for {change(table)}."
+    return Plate(figure, table, f"{caption} {evidence(table, 'Filled points')}")
 
 
 @house_style()
@@ -117,7 +117,9 @@ def lineage_against_pluripotency(table: pl.DataFrame) -> Plate:
     axes, timed = figure.subplots(), rows["time"].null_count() == 0
     if timed:
         axes.plot(*points.T, color=GREY, linewidth=0.7, zorder=1)
-    axes.scatter(points[:, 0], points[:, 1], color=BLUE, zorder=2, **marks.dots(len(points)))
+    fills = np.where(rows.select(_HOLLOW).to_series(), "white", BLUE)
+    look = marks.dots(len(points), c=fills, edgecolors=BLUE, linewidths=0.7, zorder=2)
+    axes.scatter(points[:, 0], points[:, 1], **look)
     axes.axhline(0, color=GREY, linewidth=0.6, linestyle=":", zorder=0)
     axes.axvline(0, color=GREY, linewidth=0.6, linestyle=":", zorder=0)
     axes.set(
@@ -126,11 +128,13 @@ def lineage_against_pluripotency(table: pl.DataFrame) -> Plate:
     )
     axes.margins(0.12)
     if len(points) <= 40:
-        label_points(axes, points, distinct([contrast_name(row) for row in rows.iter_rows(named=True)], 18))
+        labels = distinct([contrast_name(row) for row in rows.iter_rows(named=True)], 18)
+        label_points(axes, points, labels, joined=timed)
     caption = (
-        f"A point is a contrast {against(table)}{', joined in order of time' if timed else ''}. "
-        "Differentiation moves left, as pluripotency is lost, and up, as the lineage is gained. "
-        "The lineage is the compendium's top signature, which need not be the true one."
+        f"A point is {change(table)} in one group{', joined in order of time' if timed else ''}. "
+        "Differentiation moves left, as pluripotency is lost, and up, as a lineage is gained. Of the "
+        f"signatures that are not pluripotent, {lineage} scores highest{' in the end' if timed else ''}, and "
+        f"it need not be the true lineage. {evidence(rows, 'The lineage scores of filled points')}"
     )
     table = rows.select("contrast", "time", "pluripotency_score", lineage_score="score", lineage="signature")
     return Plate(figure, table.with_columns(pluripotency=pl.lit(stem)), caption)

@@ -1,0 +1,44 @@
+"""How the contrasts of a table of PhysioScores are named, chosen and qualified."""
+
+import re
+from collections.abc import Mapping
+from math import ceil
+from typing import Any
+
+import polars as pl
+
+SCORE_AXIS = "PhysioScore (signed log10 p)"
+
+
+def contrast_name(row: Mapping[str, Any], column: str = "contrast") -> str:
+    """`day 7` for a timepoint that is labelled `7`."""
+    label, unit = str(row[column]), row["time_unit"]
+    return f"{unit.removesuffix('s')} {label}" if unit and re.fullmatch(r"-?[\d.,]+", label) else label
+
+
+def baseline_name(table: pl.DataFrame) -> str | None:
+    first = table.row(0, named=True)
+    return None if first["baseline"] is None else contrast_name(first, "baseline")
+
+
+def change(table: pl.DataFrame) -> str:
+    return f"the change from {baseline}" if (baseline := baseline_name(table)) else "the change"
+
+
+def surest(table: pl.DataFrame, count: int) -> list[str]:
+    """The contrasts with the lowest adjusted p. A score's size says little, so it only breaks ties."""
+    best = table.group_by("contrast").agg(pl.min("padj"), -pl.max("score"))
+    return best.sort("padj", "score", "contrast", nulls_last=True)["contrast"].head(count).to_list()
+
+
+def evidence(table: pl.DataFrame, marked: str) -> str:
+    """What a legend says of these scores' tests. `marked` names the significant ones, as `Dotted scores`."""
+    tested, significant = table.drop_nulls("padj"), table.filter("significant")["padj"].to_numpy()
+    if tested.is_empty():
+        return "There was no permutation test, so the scores only rank the tissues, and may be noise."
+    sentence = "None of these scores is significant by permutation, so they may be noise."
+    if len(significant):
+        bound = ceil(round(1000 * significant.max(), 6)) / 1000
+        sentence = f"{marked} are significant by permutation (adjusted p at most {bound:g})."
+    untested = table["contrast"].n_unique() - tested["contrast"].n_unique()
+    return f"{sentence} Contrasts with no test: {untested:,}." if untested else sentence
