@@ -66,7 +66,8 @@ def label_points(axes: Axes, points: Floats, names: Sequence[str], joined: bool 
     line = np.linspace(pixels[:-1], pixels[1:], 50).reshape(-1, 2) if joined else pixels
     backing = {"boxstyle": "round,pad=0.12", "facecolor": "white", "edgecolor": "none", "alpha": 0.8}
     leader = {"arrowstyle": "-", "color": GREY, "lw": 0.4, "shrinkA": 0, "shrinkB": 2}
-    for point, own, name in zip(points, pixels, names, strict=True):
+    for index in range(-1, len(names) - 1):  # the two ends of a path get the first choice
+        point, own, name = points[index], pixels[index], names[index]
         label = axes.annotate(name, point, (0, 0), textcoords="offset points", color=INK, bbox=backing)
         for reach, (right, up) in product((_NEAR, _FAR), _SIDES):
             offset = (reach * right, reach * up)

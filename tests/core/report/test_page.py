@@ -75,8 +75,8 @@ def test_a_label_between_close_points_gets_a_line_to_its_own():
     axes, points = canvas(3, 3).subplots(), np.array([[2, 2], [7, 7], [7.03, 7]])
     axes.set(xlim=(0, 10), ylim=(0, 10))
     label_points(axes, points, ["alone", "twin", "other twin"], joined=False)
-    assert [text.get_text() for text in axes.texts if not text.arrow_patch] == ["alone", "twin", "other twin"]
-    assert [tuple(text.xy) for text in axes.texts if text.arrow_patch] == [(7, 7), (7.03, 7)]
+    assert {text.get_text() for text in axes.texts if not text.arrow_patch} == {"alone", "twin", "other twin"}
+    assert {tuple(text.xy) for text in axes.texts if text.arrow_patch} == {(7, 7), (7.03, 7)}
 
 
 def test_names_that_differ_only_in_the_middle_stay_distinct():
