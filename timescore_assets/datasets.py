@@ -9,7 +9,7 @@ from typing import Any
 from timescore_assets.checksums import StillWriting, checksums
 from timescore_assets.names import FOLDERS, printable, slug
 from timescore_assets.project import Project
-from timescore_assets.settings import SETTINGS_FILE, Kind, Settings, read_settings
+from timescore_assets.settings import SETTINGS_FILE, Kind, Settings, read_settings, with_implied
 from timescore_core.errors import TimescoreError
 from timescore_core.readers.folders import is_hidden, is_ignored, visible_files
 
@@ -36,12 +36,10 @@ class Dataset:
     def is_remote(self) -> bool:
         return "url" in self.settings or "geo" in self.settings
 
-    @property
-    def own_checksums(self) -> dict[str, str]:
-        """Without the files that settings name, which count only for the steps that use them."""
-        return {
-            label: value for label, value in self.checksums.items() if not label.startswith(_named_by(""))
-        }
+    def inputs(self, *classes: type) -> dict[str, str]:
+        """The checksums of its own files, and of those that the settings of these options classes name."""
+        unused = {_named_by(name) for name in self.settings.keys() - self.chosen(*classes).keys()}
+        return {label: value for label, value in self.checksums.items() if label not in unused}
 
     def chosen(self, *classes: type) -> dict[str, Any]:
         """The settings of these options classes, with a file's checksum in place of its path."""
@@ -78,7 +76,7 @@ def scan_dataset(project: Project, kind: Kind, name: str, path: Path) -> Dataset
             return Dataset(kind, name, path, arriving="Its folder holds no data yet.")
         if partial := [label for label in files if label.endswith(_PARTIAL)]:
             raise StillWriting(partial[0])
-        settings = read_settings(path, kind)
+        settings = with_implied(read_settings(path, kind))
         files.pop(SETTINGS_FILE, None)
         files |= {_named_by(key): value for key, value in settings.items() if isinstance(value, Path)}
         found = checksums(files, project.state / "checksums" / FOLDERS[kind] / f"{slug(name)}.json")
@@ -92,6 +90,8 @@ def scan_dataset(project: Project, kind: Kind, name: str, path: Path) -> Dataset
 def explain(project: Project, error: Exception) -> str:
     """An error as a message that stays true when the project is moved."""
     text = str(error) if isinstance(error, TimescoreError | OSError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, OSError) and error.filename:
+        text = f"{error.filename}: {error.strerror}."
     return text.replace(f"{project.root}{os.sep}", "").encode(errors="replace").decode()
 
 

@@ -50,7 +50,8 @@ def _judge(plan: Plan, recipe: Recipe, awaited: list[str]) -> tuple[State, str]:
 
 def _reason(step: Step) -> str:
     assert step.failure
-    return step.failure.reason if step.name != "report" else f"No report: {step.failure.reason}"
+    reason = step.failure.reason if step.name != "report" else f"No report: {step.failure.reason}"
+    return reason if step.failure.lasting else f"{reason.rstrip('.')}. 'timescore run' tries again."
 
 
 def _why_stale(undone: list[Step]) -> str:
@@ -67,8 +68,11 @@ def _models(plan: Plan, recipe: Recipe) -> str:
     if champion is None:
         return ""
     text = f"Version {champion.number} is champion"
-    if champion.fingerprint not in [step.fingerprint for step in recipe.named("model")]:
+    present = next((history.made_by(step.fingerprint) for step in recipe.named("model")), None)
+    if present != champion:
         text += ", from earlier inputs"
     if challenger and challenger != champion:
         text += f"; version {challenger.number} validates clearly worse, and waits as challenger"
+    if present and present != champion:
+        text += f". Its report and figures are those of version {present.number}"
     return f"{text}."

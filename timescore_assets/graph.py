@@ -6,8 +6,7 @@ from functools import cached_property
 from typing import Literal, TypeAlias
 
 from timescore_assets.names import FOLDERS, slug
-from timescore_assets.settings import Kind
-from timescore_assets.sources import SourceOptions
+from timescore_assets.settings import Kind, SourceOptions
 from timescore_core.physiospace.options import MapOptions, SignatureOptions
 from timescore_core.readers.options import ReadOptions
 from timescore_core.report.options import EnrichmentOptions
@@ -36,6 +35,11 @@ class Node:
         if self.owner is not None:
             return asset_key((self.kind, self.owner), self.name)
         return ("cohorts", self.name if self.against is None else f"{self.name}_on_{slug(self.against)}")
+
+    @cached_property
+    def all_options(self) -> set[type]:
+        """With those of everything that it rests on. A step may read no other settings."""
+        return set(self.options).union(*(need.all_options for need in self.needs))
 
     @property
     def label(self) -> str:
@@ -85,5 +89,5 @@ def cohort_nodes(references: Iterable[str], compendia: Iterable[str]) -> list[No
     summary = Node("cohort", None, "summary", 1, (tables, *scores))
     delay = Node("cohort", None, "delay", 1, (summary,), (DelayOptions,))
     tissues = Node("cohort", None, "delay_tissues", 1, (delay,), (MapOptions,), tuple(spaces))
-    report = Node("cohort", None, "report", 2, (summary, delay, tissues))
+    report = Node("cohort", None, "report", 2, (summary, delay, tissues), (MapOptions, DelayOptions))
     return [tables, *scores, summary, delay, tissues, report]

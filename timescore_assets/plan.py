@@ -10,7 +10,7 @@ from timescore_assets.graph import Model, Node, cohort_nodes, compendium_nodes, 
 from timescore_assets.names import FOLDERS, fingerprint, slug
 from timescore_assets.project import Project
 from timescore_assets.resources.versions import CHAMPION, History, read_history
-from timescore_assets.settings import Kind
+from timescore_assets.settings import Kind, holds_changes
 from timescore_assets.steps import Step, read_failure
 from timescore_core.physiospace.options import SignatureOptions
 from timescore_core.times import TIME_COLUMNS
@@ -87,7 +87,7 @@ class Plan:
             return False
         if node.name == "report":
             return bool(dataset.settings.get("report", self.project.config.report))
-        if node.name in ("timing_scores", "delay") and dataset.settings.get("fold_changes"):
+        if node.name in ("timing_scores", "delay") and holds_changes(dataset.settings):
             return False
         if node.name == "delay" and not _has_conditions(dataset):
             return False
@@ -101,7 +101,7 @@ class Plan:
             node.key,
             dataset.name,
             dataset.chosen(*node.options),
-            [need.fingerprint for need in needs] or [dataset.own_checksums, dataset.problem],
+            [need.fingerprint for need in needs] or [dataset.inputs(), dataset.problem],
             [(model, champion.number, champion.fingerprint) for model, champion in champions.items()],
             [(atlas.fingerprint, atlas.dataset.chosen(SignatureOptions)) for atlas in atlases],
         )

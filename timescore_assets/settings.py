@@ -7,7 +7,6 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar
 
-from timescore_assets.sources import SourceOptions
 from timescore_core.errors import TimescoreError, suggestion
 from timescore_core.options import option
 from timescore_core.physiospace.options import MapOptions, SignatureOptions
@@ -21,6 +20,25 @@ Kind: TypeAlias = Literal["reference", "compendium", "cohort"]
 Settings: TypeAlias = dict[str, Any]
 
 SETTINGS_FILE = "dataset.toml"
+ACCESSION = re.compile(r"GSE\d+", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    url: str | None = option(None, "Address of the expression file.", "URL")
+    sha256: str | None = option(None, "Checksum of the file at that address.", "HEX")
+    geo: str | None = option(None, "GEO series accession.", "GSE")
+    file: str | None = option(None, "Which file holds the expression, where there are several.", "NAME")
+
+    def __post_init__(self) -> None:
+        if self.geo is not None and not ACCESSION.fullmatch(self.geo):
+            raise TimescoreError(f"'geo' is '{self.geo}', but must be a series accession such as GSE122380.")
+        if self.sha256 is not None and not re.fullmatch(r"[0-9a-fA-F]{64}", self.sha256):
+            raise TimescoreError(f"'sha256' is '{self.sha256}', but must be 64 hexadecimal digits.")
+        if self.url and self.geo:
+            raise TimescoreError("Give 'url' or 'geo', not both.")
+        if self.sha256 and not self.url:
+            raise TimescoreError("'sha256' is the checksum of the file at 'url', which is missing.")
 
 
 @dataclass(frozen=True)
@@ -101,6 +119,17 @@ def make_options(cls: type[T], settings: Mapping[str, Any]) -> T:
     """One options class, filled from the settings that are its own."""
     names = [field.name for field in fields(cls)]  # type: ignore[arg-type]
     return cls(**{name: settings[name] for name in names if name in settings})
+
+
+def with_implied(settings: Mapping[str, Any]) -> Settings:
+    """Fold changes and ready-made signatures are read as signed values."""
+    is_signed = settings.get("fold_changes") or settings.get("ready_made")
+    return {**settings, "signed": True} if is_signed else dict(settings)
+
+
+def holds_changes(settings: Mapping[str, Any]) -> bool:
+    """Such values can correlate with a late timepoint, and yet are no sample that could be dated."""
+    return bool(with_implied(settings).get("signed"))
 
 
 def write_settings(dataset: Path, settings: Mapping[str, Any]) -> None:

@@ -1,41 +1,19 @@
 """A data set's files, wherever they are, read into a study."""
 
-import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from timescore_core.errors import TimescoreError
-from timescore_core.options import option
+from timescore_assets.settings import ACCESSION, SourceOptions, make_options, with_implied
 from timescore_core.readers.dataset import read_chunks, read_study
 from timescore_core.readers.expression import find_files
 from timescore_core.readers.folders import Files
 from timescore_core.readers.kinds import file_kind
 from timescore_core.readers.options import ReadOptions
 from timescore_core.study import Study
-
-ACCESSION = re.compile(r"GSE\d+", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class SourceOptions:
-    url: str | None = option(None, "Address of the expression file.", "URL")
-    sha256: str | None = option(None, "Checksum of the file at that address.", "HEX")
-    geo: str | None = option(None, "GEO series accession.", "GSE")
-    file: str | None = option(None, "Which file holds the expression, where there are several.", "NAME")
-
-    def __post_init__(self) -> None:
-        if self.geo is not None and not ACCESSION.fullmatch(self.geo):
-            raise TimescoreError(f"'geo' is '{self.geo}', but must be a series accession such as GSE122380.")
-        if self.sha256 is not None and not re.fullmatch(r"[0-9a-fA-F]{64}", self.sha256):
-            raise TimescoreError(f"'sha256' is '{self.sha256}', but must be 64 hexadecimal digits.")
-        if self.url and self.geo:
-            raise TimescoreError("Give 'url' or 'geo', not both.")
-        if self.sha256 and not self.url:
-            raise TimescoreError("'sha256' is the checksum of the file at 'url', which is missing.")
 
 
 def load_study(dataset: Path, settings: Mapping[str, Any], downloads: Path | None = None) -> Study:
@@ -71,10 +49,7 @@ def raw_tables(
 
 
 def _locate(dataset: Path, settings: Mapping[str, Any], downloads: Path | None) -> tuple[Files, ReadOptions]:
-    source = SourceOptions(**{f.name: settings[f.name] for f in fields(SourceOptions) if f.name in settings})
-    options = ReadOptions(**{f.name: settings[f.name] for f in fields(ReadOptions) if f.name in settings})
-    if settings.get("fold_changes") or settings.get("ready_made"):
-        options = replace(options, signed=True)
+    source, options = make_options(SourceOptions, settings), make_options(ReadOptions, with_implied(settings))
     if ACCESSION.fullmatch(str(dataset)) and not dataset.exists():
         return _fetched(replace(source, geo=str(dataset)), Files(str(dataset), ()), downloads), options
     if not (source.url or source.geo):

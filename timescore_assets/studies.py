@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from timescore_assets.datasets import Dataset
 from timescore_assets.steps import Step
 from timescore_core.arrays import Floats
-from timescore_core.study import Study
+from timescore_core.study import Study, Units
 from timescore_core.threads import blocks
 
 _VALUES_A_GROUP = 2_000_000
@@ -53,9 +53,13 @@ def stored_study(tables: Step, wanted: pl.Series | None = None) -> Study:
 
 
 def stored_sheet(tables: Step) -> Study:
-    """The samples without their genes, for questions that the sample sheet answers."""
-    samples = pl.concat([_samples(part) for part in _parts(tables)], how="diagonal")
-    return Study((), np.empty((0, samples.height)), samples, tables.record["facts"]["units"])
+    return sheet_study([_samples(part) for part in _parts(tables)], tables.record["facts"]["units"])
+
+
+def sheet_study(sheets: list[pl.DataFrame], units: Units) -> Study:
+    """The chunks' samples without their genes, for questions that the sample sheet answers."""
+    samples = pl.concat(sheets, how="diagonal")
+    return Study((), np.empty((0, samples.height)), samples, units)
 
 
 def _parts(tables: Step) -> list[Path]:

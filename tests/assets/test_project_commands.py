@@ -11,6 +11,7 @@ from tests.assets.projects import (
     cohort,
     command,
     course,
+    detail,
     put,
     registry,
     run,
@@ -86,6 +87,7 @@ def test_the_public_project_dates_liu_on_gse122380(tmp_path, monkeypatch):
     assert sql(tmp_path, "SELECT count(*) FROM folds") == [(13,)]
     assert sql(tmp_path, "SELECT count(predicted_time) FROM scores") == [(32,)]
     days = dict(sql(tmp_path, "SELECT observed_time, avg(predicted_time) FROM scores GROUP BY 1"))
+    assert detail(tmp_path, "liu").endswith("At an end of it, and possibly beyond: 24.")
     assert 3 < days[4] < 4 and days[30] >= 13
     assert sql(tmp_path, "SELECT arg_max(signature, score) FROM physioscores WHERE contrast = '30'") == [
         ("heart",)
@@ -121,6 +123,8 @@ def test_add_copies_a_file_with_its_sheet_and_options(project, tmp_path):
         ("data/cohorts/batch", None, {}, "already has a cohort 'batch'"),
         ("data/cohorts/batch", "../up", {}, "cannot be the name"),
         ("data/cohorts/batch", "new", {"by": "conditon"}, "Did you mean 'condition'"),
+        ("data/cohorts/batch", "new", {"by": "condition", "baseline": "contrl"}, "Did you mean 'control'"),
+        ("data/cohorts/batch", "new", {"only": ["condition=delayd"]}, "Did you mean 'delayed'"),
         ("workspace.yaml", "new", {}, "workspace.yaml"),
         ("missing", None, {}, "There is no file or folder"),
     ],
@@ -168,3 +172,5 @@ def test_a_reference_is_added_with_its_normalised_matrix(project, tmp_path):
     assert (project / "results/references/supplied/figures/trajectory.png").exists()
     assert set(states(project).values()) == {"fresh"}
     assert sql(project, "FROM notes WHERE against = 'supplied' AND note LIKE '%normalised matrix%'")
+    named = "SELECT step FROM steps JOIN inputs USING (fingerprint) WHERE file = 'dataset.toml: normalized'"
+    assert ("model",) in sql(project, named) and ("raw_tables",) not in sql(project, named)

@@ -3,7 +3,7 @@ import json
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import dagster as dg
 import mlflow
@@ -29,7 +29,8 @@ from tests.assets.projects import (
     table,
     work_since,
 )
-from timescore_assets.assets import datasets, scoring
+from timescore_assets.assets import datasets, factory, scoring
+from timescore_assets.assets.task import carry_out
 from timescore_assets.project import Project
 from timescore_assets.resources.instance import open_instance
 from timescore_assets.resources.tracking import tracking_uri
@@ -91,7 +92,14 @@ def test_assets_show_figures_a_preview_the_notes_their_run_and_their_checks(buil
     assert run_id in scores["MLflow run of reference heart, version 1"].url
     assert "counts" in shown["cohorts/raw_tables"]["notes"].value
     assert 0 < shown["references/heart/validation"]["mae"].value < 1
-    names = {"depth", "gene_overlap", "validation_error", "interval_coverage", "undated_share"}
+    names = {
+        "depth",
+        "gene_overlap",
+        "validation_error",
+        "interval_coverage",
+        "undated_share",
+        "reference_error",
+    }
     assert {check.check_name for check in checks} == names
 
 
@@ -197,6 +205,66 @@ def test_a_stage_in_place_of_a_time_costs_no_result(project):
     run(project)
     assert sql(project, "SELECT count(predicted_time) FROM scores WHERE cohort = 'staged'") == [(8,)]
     assert sql(project, "SELECT DISTINCT contrast FROM physioscores WHERE cohort = 'staged'") == [("8",)]
+
+
+def test_marking_values_as_fold_changes_reads_them_again_and_none_is_dated(project):
+    study, folder = cohort(), project / "data/cohorts/changes"
+    folder.mkdir()
+    changes = np.log2((study.values[:, -1] + 1) / (study.values[:, 0] + 1))
+    rows = pl.DataFrame({"gene_id": [*study.genes, "TWICE", "TWICE"], "drug": [*changes, 3, -1]})
+    rows.write_csv(folder / "changes.tsv", separator="\t")
+    for setting, twice in (('units = "log"', 3), ("fold_changes = true", 1), ("signed = true", 1)):
+        (folder / "dataset.toml").write_text(setting)
+        run(project)
+        assert sql(project, "SELECT value FROM expression WHERE gene_id = 'TWICE'") == [(twice,)]
+        assert bool(sql(project, "FROM scores WHERE cohort = 'changes'")) == (twice == 3)
+    refused = command("score", folder, "--reference", "heart", "--project", project, code=1)
+    assert "have no date" in refused.stderr
+
+
+def test_a_step_reads_no_setting_that_is_not_in_its_fingerprint(project, monkeypatch):
+    asked, undeclared = set(), {}
+
+    class Watched(dict):
+        def __contains__(self, key):
+            asked.add(key)
+            return super().__contains__(key)
+
+        def __getitem__(self, key):
+            asked.add(key)
+            return super().__getitem__(key)
+
+        def get(self, key, default=None):
+            return self[key] if key in self else default  # noqa: SIM401
+
+    def watching(project, step, task):
+        asked.clear()
+        dataset = replace(step.dataset, settings=Watched(step.dataset.settings))
+        carry_out(project, replace(step, dataset=dataset), task)
+        declared = {option.name for cls in step.node.all_options for option in fields(cls)}
+        # These two count through `signed`, which they imply.
+        undeclared[dataset.kind, step.name] = asked - declared - {"fold_changes", "ready_made"}
+
+    monkeypatch.setattr(factory, "carry_out", watching)
+    put(project, "references/heart", course(seed=5), **COURSE)
+    put(project, "compendia/tissues", simulate_atlas(GENES, seed=9))
+    put(project, "cohorts/drug", cohort(2), by="condition", baseline="control", **COURSE)
+    run(project)
+    for model in ("references/heart", "compendia/tissues"):  # so that no other step declares its options
+        shutil.rmtree(project / "data" / model)
+    put(project, "cohorts/drug", cohort(2), by="condition", report=True)
+    run(project)
+    assert {("reference", "model"), ("cohort", "delay_tissues"), ("cohort", "report")} <= undeclared.keys()
+    assert {step: names for step, names in undeclared.items() if names} == {}
+
+
+def test_a_cohort_is_warned_of_an_unvalidated_reference(project):
+    shutil.rmtree(project / "data/references/heart")
+    put(project, "references/quick", course(), **COURSE, validate=False)
+    run(project)
+    assert sql(project, "SELECT passed, finding FROM checks WHERE check_name = 'reference_error'") == [
+        (False, "Dated on quick. The reference is unvalidated: its error is unknown.")
+    ]
 
 
 def test_half_copied_files_wait(project):
@@ -346,6 +414,14 @@ def test_deleted_results_come_back_without_any_work(project):
     assert results(project) == expected
 
 
+def test_results_that_outlive_the_store_are_marked_or_removed(project):
+    shutil.rmtree(project / ".timescore")
+    shutil.rmtree(project / "data/compendia/tissues")
+    assert states(project) == {"heart": "stale", "batch": "stale"}
+    assert "scores.tsv" in (project / "results/cohorts/batch/OUT_OF_DATE.txt").read_text()
+    assert not (project / "results/compendia/tissues").exists()
+
+
 def test_two_runs_at_once_and_an_open_session_all_succeed(project):
     run(project)
     session = subprocess.Popen(
@@ -380,6 +456,7 @@ def test_a_download_that_failed_is_tried_again(project, tmp_path, monkeypatch):
     (project / "data/cohorts/public/dataset.toml").write_text('url = "file:///expression.tsv"')
     run(project)
     assert states(project)["public"] == "failed"
+    assert "'timescore run' tries again" in detail(project, "public")
     monkeypatch.setenv("TIMESCORE_MIRROR", str(project / "data/cohorts/batch"))
     run(project)
     assert states(project)["public"] == "fresh"

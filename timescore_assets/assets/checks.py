@@ -5,6 +5,7 @@ import polars as pl
 from timescore_assets.outputs import Check
 from timescore_core.arrays import Floats
 from timescore_core.errors import listing
+from timescore_core.timing.fit import Fit
 
 MIN_READS = 1_000_000
 MIN_READS_A_GENE = 50  # the bound for a panel, where it is the lower
@@ -19,7 +20,10 @@ VALIDATION = {
     "validation_error": f"The mean held-out error is at most {MAX_ERROR_SHARE:.0%} of the time spanned.",
     "interval_coverage": f"At least {MIN_COVERAGE:.0%} of held-out samples lie in their 90% intervals.",
 }
-UNDATED = {"undated_share": f"The best reference leaves at most {MAX_UNDATED_SHARE:.0%} of samples undated."}
+SUMMARY = {
+    "undated_share": f"The best reference leaves at most {MAX_UNDATED_SHARE:.0%} of samples undated.",
+    "reference_error": "The version that dates the samples passes validation_error.",
+}
 
 
 def check_depth(samples: pl.Series, totals: Floats, units: str, genes: int) -> Check:
@@ -47,6 +51,14 @@ def check_validation(error: float | None, coverage: float | None, span: float, u
         return [accurate, Check("interval_coverage", False, "The coverage of the intervals is unknown.")]
     message = f"The 90% intervals hold {coverage:.0%} of held-out samples."
     return [accurate, Check("interval_coverage", coverage >= MIN_COVERAGE, message)]
+
+
+def check_reference(name: str, fit: Fit) -> Check:
+    """Whoever reads a cohort's dates may never look at its reference's checks."""
+    reference, times = fit.reference, fit.reference.times
+    error = fit.validation.metrics[reference.method]["mae"]
+    accurate = check_validation(error, None, float(times[-1] - times[0]), reference.time_unit)[0]
+    return Check("reference_error", accurate.passed, f"Dated on {name}. {accurate.message}")
 
 
 def check_undated(reference: str, undated: int, samples: int) -> Check:

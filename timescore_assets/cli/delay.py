@@ -10,13 +10,13 @@ from timescore_assets.cli.options import (
     Dataset,
     OutFile,
     Project,
-    dataset_settings,
+    dating_settings,
     show_notes,
     show_table,
     takes,
 )
-from timescore_assets.settings import Settings, make_options
-from timescore_assets.sources import SourceOptions, load_study
+from timescore_assets.settings import Settings, SourceOptions, make_options
+from timescore_assets.sources import load_study
 from timescore_core.readers.options import ReadOptions
 from timescore_core.timing.options import DelayOptions
 
@@ -36,7 +36,7 @@ def delay(
     """Give each condition's lag behind the baseline, and the genes that differ beyond it."""
     from timescore_core.timing.delay import estimate_delay
 
-    settings = dataset_settings(dataset, given)
+    settings = dating_settings(dataset, given)
     options, model = make_options(DelayOptions, settings), open_reference(reference, project)
     tissues = open_compendium(compendium, project) if compendium else None
     found = estimate_delay(load_study(dataset, settings), model, options)

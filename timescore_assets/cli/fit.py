@@ -8,8 +8,8 @@ import typer
 from timescore_assets.cli.options import Dataset, dataset_settings, show_notes, takes
 from timescore_assets.cli.progress import progress
 from timescore_assets.cli.reports import report_reference
-from timescore_assets.settings import ReportOptions, Settings, make_options
-from timescore_assets.sources import SourceOptions, load_study
+from timescore_assets.settings import ReportOptions, Settings, SourceOptions, make_options
+from timescore_assets.sources import load_study
 from timescore_core.readers.options import ReadOptions
 from timescore_core.report.options import EnrichmentOptions
 from timescore_core.timing.options import FitOptions

@@ -8,8 +8,8 @@ import numpy as np
 import typer
 
 from timescore_assets.cli.options import Dataset, dataset_settings, takes
-from timescore_assets.settings import Settings
-from timescore_assets.sources import SourceOptions, load_chunks
+from timescore_assets.settings import Settings, SourceOptions
+from timescore_assets.sources import load_chunks
 from timescore_core.errors import listing
 from timescore_core.genes.identifiers import id_type
 from timescore_core.readers.geo_series import OnlyAnnotation

@@ -8,8 +8,8 @@ import typer
 from timescore_assets.cli.models import open_compendium
 from timescore_assets.cli.options import OutFile, Project, dataset_settings, show_notes, show_table, takes
 from timescore_assets.cli.reports import ReportTarget, report_physioscores
-from timescore_assets.settings import Settings, make_options
-from timescore_assets.sources import SourceOptions, load_study
+from timescore_assets.settings import Settings, SourceOptions, make_options
+from timescore_assets.sources import load_study
 from timescore_core.errors import TimescoreError
 from timescore_core.physiospace.options import MapOptions
 from timescore_core.readers.options import ReadOptions
@@ -53,7 +53,7 @@ def map(
         show_table(scores.drivers, drivers_out)
     show_notes(scores.notes)
     if report:
-        report_physioscores(report, dataset or Path("gene lists"), scores, compendium, space)
+        report_physioscores(report, dataset or Path("gene lists"), scores, compendium, space, options)
 
 
 def _genes(path: Path) -> list[str]:

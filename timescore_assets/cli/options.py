@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from timescore_assets.settings import Settings, read_settings
+from timescore_assets.settings import Settings, holds_changes, read_settings
+from timescore_core.errors import TimescoreError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -57,6 +58,13 @@ def _flag(field: Field[Any]) -> inspect.Parameter:
 def dataset_settings(dataset: Path, given: Settings) -> Settings:
     """The data set's own `dataset.toml`, overridden by the flags."""
     return read_settings(dataset) | given
+
+
+def dating_settings(dataset: Path, given: Settings) -> Settings:
+    settings = dataset_settings(dataset, given)
+    if holds_changes(settings):
+        raise TimescoreError(f"{dataset} is marked as changes, which have no date. Use 'timescore map'.")
+    return settings
 
 
 def show_notes(notes: Iterable[str]) -> None:

@@ -7,14 +7,14 @@ from timescore_assets.cli.options import (
     Dataset,
     OutFile,
     Project,
-    dataset_settings,
+    dating_settings,
     show_notes,
     show_table,
     takes,
 )
 from timescore_assets.cli.reports import ReportTarget, report_scores
-from timescore_assets.settings import Settings, make_options
-from timescore_assets.sources import SourceOptions, load_chunks
+from timescore_assets.settings import Settings, SourceOptions, make_options
+from timescore_assets.sources import load_chunks
 from timescore_core.readers.options import ReadOptions
 from timescore_core.timing.options import ScoreOptions
 
@@ -31,7 +31,7 @@ def score(
     """Date each sample on a reference."""
     from timescore_core.timing.scoring import score_chunks
 
-    settings = dataset_settings(dataset, given)
+    settings = dating_settings(dataset, given)
     options = make_options(ScoreOptions, settings)
     scores = score_chunks(load_chunks(dataset, settings), open_reference(reference, project), options)
     show_table(scores.table, out)

@@ -7,8 +7,8 @@ import typer
 
 from timescore_assets.cli.options import Dataset, dataset_settings, show_notes, takes
 from timescore_assets.cli.reports import report_compendium
-from timescore_assets.settings import ReportOptions, Settings, make_options
-from timescore_assets.sources import SourceOptions, load_study
+from timescore_assets.settings import ReportOptions, Settings, SourceOptions, make_options
+from timescore_assets.sources import load_study
 from timescore_core.physiospace.options import SignatureOptions
 from timescore_core.readers.options import ReadOptions
 

@@ -7,10 +7,11 @@ from urllib.parse import urlsplit
 from timescore_assets.datasets import find_datasets, stem
 from timescore_assets.names import FOLDERS
 from timescore_assets.project import Project
-from timescore_assets.settings import Kind, Settings, check_settings, read_settings, write_settings
-from timescore_assets.sources import ACCESSION, load_chunks
+from timescore_assets.settings import ACCESSION, Kind, Settings, check_settings, read_settings, write_settings
+from timescore_assets.sources import load_chunks
+from timescore_assets.studies import sheet_study
 from timescore_core.errors import TimescoreError
-from timescore_core.readers.folders import files_in, sort_files
+from timescore_core.readers.folders import files_in, is_hidden, sort_files
 from timescore_core.storage import staged
 from timescore_core.study import Study
 
@@ -59,7 +60,7 @@ def _recognise(source: str, kind: Kind) -> tuple[str, Settings]:
 
 
 def _free_name(project: Project, kind: Kind, name: str) -> str:
-    if not name.strip() or name.startswith(".") or not name.isprintable() or {"/", "\\"} & set(name):
+    if not name.strip() or is_hidden(name) or not name.isprintable() or {"/", "\\"} & set(name):
         raise TimescoreError(f"{name!r} cannot be the name of a folder. Choose another with --name.")
     taken = {
         text.casefold() for known, path in find_datasets(project, kind).items() for text in (known, path.name)
@@ -88,12 +89,16 @@ def _copy_named(key: str, file: Path, draft: Path) -> Path:
 
 def _check(draft: Path, project: Project, kind: Kind) -> tuple[str, ...]:
     settings = read_settings(draft, kind)
+    sheets = []
     for chunk in load_chunks(draft, settings, project.downloads):
-        _require_columns(chunk, settings)
+        sheets.append(chunk.samples)
+    _check_sheet(sheet_study(sheets, chunk.units).only(settings.get("only", ())), settings)
     return chunk.notes
 
 
-def _require_columns(study: Study, settings: Settings) -> None:
+def _check_sheet(sheet: Study, settings: Settings) -> None:
     named = [settings[key] for key in ("time", "group", "by") if key in settings]
     for column in (*named, *settings.get("covariate", ())):
-        study.column(column)
+        sheet.column(column)
+    if "by" in settings and "baseline" in settings:
+        sheet.label(settings["by"], settings["baseline"])

@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from typing import Any
 
 from timescore_assets.freshness import Standing, standings
 from timescore_assets.names import fingerprint
@@ -10,6 +11,7 @@ from timescore_assets.plan import Plan, method_version
 from timescore_assets.project import Project, write_json
 
 _ALWAYS = ("timescore.duckdb", "index.html")
+_MEMORY = ".published.json"  # kept in results/, so that no loss of .timescore/ leaves old files unmarked
 
 
 def publish(project: Project, force: bool = False) -> list[Standing]:
@@ -17,8 +19,7 @@ def publish(project: Project, force: bool = False) -> list[Standing]:
     with project.locked("publish"):
         plan = Plan(project)
         found = standings(plan)
-        memory = project.state / "published.json"
-        before = json.loads(memory.read_bytes()) if memory.exists() else {"digest": None, "folders": {}}
+        memory, before = project.results / _MEMORY, _remembered(project)
         digest = _digest(plan, found)
         if force or digest != before["digest"] or not _is_complete(project.results, before["folders"]):
             from timescore_assets.publishing.folders import write_folders
@@ -33,6 +34,18 @@ def publish(project: Project, force: bool = False) -> list[Standing]:
             write_project_index(project, found)
             write_json(memory, {"digest": digest, "folders": folders})
         return found
+
+
+def published_states(project: Project) -> list[str]:
+    """A line for each data set, as last published; none while that is under way. It takes no plan."""
+    published = _remembered(project)
+    folders = published["folders"] if published["digest"] else {}
+    return [f"{name} is {entry['state'][0]}. {entry['state'][1]}" for name, entry in folders.items()]
+
+
+def _remembered(project: Project) -> dict[str, Any]:
+    memory = project.results / _MEMORY
+    return json.loads(memory.read_bytes()) if memory.exists() else {"digest": None, "folders": {}}
 
 
 def _digest(plan: Plan, found: list[Standing]) -> str:
