@@ -15,6 +15,7 @@ from timescore_assets.project import Project
 from timescore_assets.publishing import publish
 from timescore_assets.resources.instance import (
     ABANDONED_TAG,
+    COMMAND_TAG,
     DATASET_TAG,
     PRIORITY_TAG,
     QUIET,
@@ -94,17 +95,18 @@ def _survey(project: Project, instance: dg.DagsterInstance) -> tuple[list[Recipe
 def _gave_up(instance: dg.DagsterInstance, work: Work) -> bool:
     """If this very work was killed or cancelled, or twice left undone, record that and try it no more."""
     latest = instance.get_runs(dg.RunsFilter(tags={DATASET_TAG: dataset_tag(work.dataset)}), limit=2)
-    tries = list(
-        takewhile(
-            lambda run: run.tags.get(WORK_TAG) == work.fingerprint and ABANDONED_TAG not in run.tags, latest
-        )
-    )
+    tries = list(takewhile(lambda run: _was_a_try(run, work), latest))
     if not tries or (len(tries) == 1 and tries[0].is_success):
         return False
     reason = f"Dagster run {tries[0].run_id[:8]} ended early: it was cancelled, or killed for lack of memory."
     for step in work.steps:
         step.record_failure(Failure(reason, lasting=False))
     return True
+
+
+def _was_a_try(run: dg.DagsterRun, work: Work) -> bool:
+    """Stopping `timescore run` or the server says nothing about the work."""
+    return run.tags.get(WORK_TAG) == work.fingerprint and not run.tags.keys() & {ABANDONED_TAG, COMMAND_TAG}
 
 
 def _is_due(recipe: Recipe, refitting: bool) -> bool:

@@ -38,6 +38,9 @@ class Served:
         assert "errors" not in answer, answer
         return answer["data"]
 
+    def has_said(self, text):
+        return text in (self.root / "serve.log").read_text()
+
     def ticks(self):
         selector = (
             '{repositoryLocationName: "timescore", repositoryName: "__repository__", name: "data_landed"}'
@@ -60,9 +63,12 @@ class Served:
 def serving(root, env=None):
     ports = free_ports(2)
     command = [TIMESCORE, "serve", "--project", root, "--port", str(ports[0]), "--mlflow-port", str(ports[1])]
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env, start_new_session=True)
+    with (root / "serve.log").open("w") as log:
+        process = subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=log, text=True, env=env, start_new_session=True
+        )
     try:
-        assert process.stdout.readline().startswith("Dagster")
+        assert process.stdout.readline().startswith("Dagster"), (root / "serve.log").read_text()
         yield Served(root, process, *(f"http://127.0.0.1:{port}" for port in ports))
     finally:
         process.send_signal(signal.SIGINT)

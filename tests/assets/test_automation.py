@@ -72,6 +72,13 @@ def test_the_sensor_ends_the_run_of_a_command_that_died(project, instance):
     assert instance.get_run_by_id(dead.run_id).is_finished
 
 
+def test_work_that_was_stopped_in_a_command_is_taken_up(project, instance):
+    put(project, "cohorts/second", cohort(2))
+    (request,) = tick(project, instance)
+    add_run(instance, request.tags | {COMMAND_TAG: "run"}, dg.DagsterRunStatus.FAILURE)
+    assert [request.partition_key for request in tick(project, instance)] == ["second"]
+
+
 def test_one_night_catches_up_with_everything(project, instance):
     assert night(project, instance) == []
     put(project, "references/heart", course(seed=5), **COURSE)

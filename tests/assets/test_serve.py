@@ -88,11 +88,17 @@ def test_run_succeeds_while_serving(served):
     wait_for(lambda: sql(served.root, "SELECT DISTINCT cohort FROM scores") == [("batch",)])
 
 
-def test_a_new_reference_appears_without_a_restart_and_scores_the_cohorts(served):
-    before = len(dagster_runs(served.root))
+def test_a_new_reference_scores_the_cohorts_without_a_restart_even_after_a_mistyped_setting(served):
+    before, config = len(dagster_runs(served.root)), served.root / "timescore.toml"
+    good = config.read_text()
+    config.write_text("reports = false")
     put(served.root, "references/liver", course("liver", seed=3), **COURSE)
+    wait_for(lambda: served.has_said("Did you mean 'report'"))
+    served.graphql("mutation {reloadWorkspace {__typename}}")  # which leaves Dagster with no assets
+    config.write_text(good)
     wait_for(lambda: len(scores(served, "batch")) == 16)
     assert work_since(served.root, before)[1:] == [("cohort batch", {"timing_scores_on_liver", "summary"})]
+    wait_for(lambda: served.has_said("references/liver is fresh. Version 1 is champion."))
 
 
 def test_the_lineage_a_partition_and_a_comparison_show_in_a_browser(served):
