@@ -10,6 +10,7 @@ import pytest
 
 from tests.assets.projects import (
     COURSE,
+    GENES,
     cohort,
     command,
     course,
@@ -26,6 +27,7 @@ from timescore_assets.project import Project
 from timescore_assets.resources.registry import registered_folder
 from timescore_assets.resources.tracking import tracking_uri
 from timescore_core.errors import TimescoreError
+from timescore_core.simulate import simulate_atlas
 
 
 def noisy_course():
@@ -53,6 +55,7 @@ def test_a_fit_is_one_run_with_a_child_for_each_fold(built):
         by_day = client.get_metric_history(run_id, "mae_by_day")
     ((mae,),) = sql(built, "SELECT mae FROM metrics WHERE is_default")
     assert parent.data.metrics["mae"] == parent.data.metrics["whitened.mae"] == pytest.approx(mae)
+    assert next(iter(parent.data.metrics)) == "mae"  # the one that the compare view opens on
     assert (parent.data.params["group"], parent.data.params["min_cpm"]) == ("cell_line", "10.0")
     assert [one.dataset.name for one in parent.inputs.dataset_inputs] == ["heart"]
     assert sorted(point.step for point in by_day) == [0, 3, 6, 9, 12]
@@ -93,6 +96,7 @@ def test_a_refit_is_champion_unless_it_is_clearly_worse_and_promote_moves_it_eit
     assert run(project) == 1
     assert (aliases(project), scored_by(project)) == ({"champion": 2, "challenger": 3}, [(2,)])
     assert "version 3 validates clearly worse, and waits as challenger" in detail(project, "heart")
+    assert "figures are those of version 3" in detail(project, "heart")
 
     compared = pl.read_csv(io.StringIO(command("compare", "--project", project).stdout), separator="\t")
     assert compared["version", "alias"].rows() == [(1, None), (2, "champion"), (3, "challenger")]
@@ -154,6 +158,15 @@ def test_a_lost_store_is_rebuilt_from_the_registry_and_a_choice_made_by_hand_sta
     shutil.rmtree(project / ".timescore/store")
     run(project)
     assert (aliases(project), sql(project, "FROM scores")) == ({"champion": 1}, scores)
+
+
+def test_a_run_that_was_deleted_in_mlflow_fails_nothing(project):
+    with registry(project) as client:
+        for (run_id,) in sql(project, "SELECT run_id FROM models"):
+            client.delete_run(run_id)
+    put(project, "compendia/other", simulate_atlas(GENES, seed=9))
+    run(project)
+    assert set(states(project).values()) == {"fresh"}
 
 
 def test_a_tracking_server_in_the_environment_gets_nothing(project, tmp_path, monkeypatch):

@@ -22,12 +22,15 @@ def compare_references(project: Project) -> pl.DataFrame:
     with connected(project) as client:
         for name, version in (entry for entry in versions if entry[1].run_id):
             logged = client.get_run(version.run_id).data
-            metrics = {
-                k: round(v, 4) for k, v in sorted(logged.metrics.items()) if not k.startswith("mae_by_")
-            }
+            metrics = {k: round(v, 4) for k, v in sorted(logged.metrics.items()) if "mae_by_" not in k}
             about = {"reference": name, "version": version.number, "alias": ", ".join(version.aliases)}
             rows.append(
-                dict.fromkeys(_LEADING) | metrics | logged.params | about | {"run_id": version.run_id}
+                dict.fromkeys((*_LEADING, *_COUNTS))
+                | logged.params
+                | metrics
+                | about
+                | {"run_id": version.run_id}
             )
     table = pl.DataFrame(rows, infer_schema_length=None)
+    table = table.select(sorted(table.columns, key=lambda name: (name == "run_id", "." in name)))
     return table.with_columns(pl.col(_COUNTS).cast(pl.Int64), pl.col(pl.String).replace("", None))

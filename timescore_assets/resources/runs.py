@@ -77,12 +77,9 @@ def reference_run(step: Step, fit: Fit) -> Run:
 
 
 def _by_method(rows: list[dict[str, Any]], default: str) -> dict[str, float | None]:
-    return {
-        prefix + name: row[name]
-        for row in rows
-        for prefix in (f"{row['method']}.", *([""] if row["method"] == default else []))
-        for name in _METRICS
-    }
+    """The bare names come first, because MLflow's compare view opens on the first metric."""
+    bare = {name: row[name] for row in rows if row["method"] == default for name in _METRICS}
+    return bare | {f"{row['method']}.{name}": row[name] for row in rows for name in _METRICS}
 
 
 def log_run(client: MlflowClient, experiment: str, run: Run, step: Step) -> str:
@@ -99,7 +96,9 @@ def log_run(client: MlflowClient, experiment: str, run: Run, step: Step) -> str:
 
 
 def log_metrics(client: MlflowClient, run_id: str, metrics: Mapping[str, float | None]) -> None:
-    client.log_batch(run_id, _points({name: {0: value} for name, value in metrics.items()}))
+    """A run that was deleted in MLflow's UI takes no more, though its model version lives on."""
+    if client.get_run(run_id).info.lifecycle_stage == "active":
+        client.log_batch(run_id, _points({name: {0: value} for name, value in metrics.items()}))
 
 
 def _log(client: MlflowClient, experiment: str, run: Run, tags: dict[str, str]) -> str:
