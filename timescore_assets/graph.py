@@ -36,11 +36,6 @@ class Node:
             return asset_key((self.kind, self.owner), self.name)
         return ("cohorts", self.name if self.against is None else f"{self.name}_on_{slug(self.against)}")
 
-    @cached_property
-    def all_options(self) -> set[type]:
-        """With those of everything that it rests on. A step may read no other settings."""
-        return set(self.options).union(*(need.all_options for need in self.needs))
-
     @property
     def label(self) -> str:
         return self.name.replace("_", " ") + (f" on {self.against}" if self.against else "")

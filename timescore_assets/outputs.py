@@ -47,7 +47,7 @@ def save_output(step: Step, output: Output, folder: Path) -> None:
         "against": step.node.against,
         "fingerprint": step.fingerprint,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "inputs": step.dataset.inputs(*step.node.all_options) | downloads,
+        "inputs": step.dataset.inputs(*step.options) | downloads,
         "downloads": downloads,
         "settings": step.dataset.chosen(*step.node.options),
         "headline": output.headline,

@@ -44,6 +44,11 @@ class Step:
         (version,) = self.champions.values()
         return version
 
+    @property
+    def options(self) -> set[type]:
+        """The options classes that its fingerprint covers. It may read no other settings."""
+        return {cls for step in (self, *self._ancestors()) for cls in step.node.options}
+
     @cached_property
     def record(self) -> dict[str, Any]:
         """What a finished step stored about itself."""

@@ -213,8 +213,8 @@ def test_marking_values_as_fold_changes_reads_them_again_and_none_is_dated(proje
     changes = np.log2((study.values[:, -1] + 1) / (study.values[:, 0] + 1))
     rows = pl.DataFrame({"gene_id": [*study.genes, "TWICE", "TWICE"], "drug": [*changes, 3, -1]})
     rows.write_csv(folder / "changes.tsv", separator="\t")
-    for setting, twice in (('units = "log"', 3), ("fold_changes = true", 1), ("signed = true", 1)):
-        (folder / "dataset.toml").write_text(setting)
+    for setting, twice in (("", 3), ("fold_changes = true", 1), ("signed = true", 1)):
+        (folder / "dataset.toml").write_text(f'units = "log"\n{setting}')
         run(project)
         assert sql(project, "SELECT value FROM expression WHERE gene_id = 'TWICE'") == [(twice,)]
         assert bool(sql(project, "FROM scores WHERE cohort = 'changes'")) == (twice == 3)
@@ -241,7 +241,7 @@ def test_a_step_reads_no_setting_that_is_not_in_its_fingerprint(project, monkeyp
         asked.clear()
         dataset = replace(step.dataset, settings=Watched(step.dataset.settings))
         carry_out(project, replace(step, dataset=dataset), task)
-        declared = {option.name for cls in step.node.all_options for option in fields(cls)}
+        declared = {option.name for cls in step.options for option in fields(cls)}
         # These two count through `signed`, which they imply.
         undeclared[dataset.kind, step.name] = asked - declared - {"fold_changes", "ready_made"}
 
