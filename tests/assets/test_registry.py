@@ -55,6 +55,7 @@ def test_a_fit_is_one_run_with_a_child_for_each_fold(built):
         by_day = client.get_metric_history(run_id, "mae_by_day")
     ((mae,),) = sql(built, "SELECT mae FROM metrics WHERE is_default")
     assert parent.data.metrics["mae"] == parent.data.metrics["whitened.mae"] == pytest.approx(mae)
+    assert parent.data.params["version"] == "1"
     assert next(iter(parent.data.metrics)) == "mae"  # the one that the compare view opens on
     assert (parent.data.params["group"], parent.data.params["min_cpm"]) == ("cell_line", "10.0")
     assert [one.dataset.name for one in parent.inputs.dataset_inputs] == ["heart"]

@@ -46,7 +46,8 @@ def register(
             _log_model(client, run_id, folder)
             client.set_terminated(run_id)
             source = f"{client.get_run(run_id).info.artifact_uri}/{MODEL}"
-            client.create_model_version(name, source, run_id, {FINGERPRINT_TAG: step.fingerprint})
+            made = client.create_model_version(name, source, run_id, {FINGERPRINT_TAG: step.fingerprint})
+            client.log_param(run_id, "version", made.version)  # a refit's run may differ in nothing else
         history = read_history(project, *model)
         version, champion = history.made_by(step.fingerprint), history.aliased(CHAMPION)
         assert version
