@@ -74,6 +74,18 @@ def between_timepoints():
         yield {"days": str(days), "samples": scores.height, "mean error": error, "coverage": covered(scores)}
 
 
+def few_lines():
+    cardiac, random = study("cardiac_GSE122380"), np.random.default_rng(1)
+    lines, options = cardiac.column("cell_line"), FitOptions(group="cell_line", validate=False)
+    for count in (2, 3):
+        coverages = []
+        for _ in range(20):
+            chosen = lines.is_in(random.choice(lines.unique().sort(), count, replace=False)).to_numpy()
+            reference = fit_reference(cardiac.take_samples(chosen), options).reference
+            coverages.append(covered(score(cardiac.take_samples(~chosen), reference).table))
+        yield {"lines": count, "mean coverage": np.mean(coverages), "worst": min(coverages)}
+
+
 def against_r():
     for case in CASES:
         *_, theirs, ours = real_case(case)
@@ -126,6 +138,7 @@ def main():
     tissues = pl.concat(score(atlas, cardiac).table for atlas in other_tissues())
     print(f"Other tissues: {tissues['predicted_time'].count()} of {tissues.height} dated")
     show("Between timepoints", list(between_timepoints()))
+    show("Few lines", list(few_lines()))
 
     options, random = REFERENCES["cardiac_GSE122380"][1], np.random.default_rng(0)
     course = time_course(study("cardiac_GSE122380"), options)

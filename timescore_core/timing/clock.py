@@ -121,5 +121,7 @@ def _calibrate(landings: Landings, centroids: Floats, times: Floats, whiten: boo
     usual_error = float(np.median(to_truth))
     ordered = np.sort(excess / (least + usual_error))
     tolerance = float(ordered[ceil(LEVEL * (len(ordered) + 1) - 1e-9) - 1])
+    if len(parts) == 2:  # the folds see one difference from both sides, so each has learnt the other's errors
+        tolerance *= 2
     # Never below the tolerance for normal noise, where both distances are about one unit an axis.
     return Calibration(usual_distance, usual_error, max(tolerance, Z**2 / (2 * centroids.shape[1])))

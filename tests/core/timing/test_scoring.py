@@ -162,3 +162,15 @@ def test_too_few_genes_for_the_timepoints_give_dates_without_intervals():
         scores = score(cohort.take_genes(panel), model, ScoreOptions(min_correlation=0))
         assert scores.table.select("predicted_time", "lower", "calibrated_on").count().row(0) == (18, 0, 0)
         assert "no interval" in " ".join(scores.notes)
+
+
+def test_a_reference_of_two_lines_has_intervals_that_hold():
+    times, held = np.linspace(0, 12, 31), []
+    for seed in range(4):
+        course = simulate_course(genes=4000, lines=2, times=times, seed=seed)
+        reference = fit_reference(course, FitOptions(group="cell_line", validate=False)).reference
+        table = score(simulate_course(genes=4000, lines=4, times=times, seed=10 + seed), reference).table
+        missed = (table["lower"] > table["observed_time"]) | (table["upper"] < table["observed_time"])
+        assert table["calibrated_on"].null_count() == 0
+        held.append(1 - missed.fill_null(False).mean())
+    assert 0.85 < np.mean(held) < 0.98
