@@ -89,7 +89,7 @@ def score_normalized(
     _, rows, shared = np.intersect1d(normalized.genes, reference.temporal, return_indices=True)
     values = normalized.values[rows]
     measured, markers = np.isfinite(values), screening.marker_genes(reference)
-    refusals = screening.library_refusals(normalized, reference)
+    refusals = screening.sample_refusals(normalized, reference)
     needed = screening.genes_needed(reference)
     cut = options.min_correlation + screening.lineage_margin(reference)
     results: list[dict[str, Any]] = [{} for _ in observed]

@@ -12,7 +12,9 @@ MIN_READS = 75_000
 MIN_READS_A_GENE = 10  # the bound for a panel, where it is the lower
 MIN_GENES = 200  # or half of the reference's temporal genes, if that is fewer
 MARKERS = 1000  # the genes of widest range, over which the lineage is judged
+MIN_ABUNDANCE_CORRELATION = 1 / 3  # any tissue on any platform reaches about 0.5, and ratios scatter about 0
 _MIN_MARKERS = 10
+_MIN_STEADY = 100  # genes
 _CONSTANT = "all its values are the same"
 _MAX_SHIFT = 1.0  # log2 units between a supplied matrix and the reference's
 
@@ -51,8 +53,13 @@ def genes_needed(reference: Reference) -> int:
     return min(MIN_GENES, max(len(reference.temporal) // 2, _MIN_MARKERS))
 
 
-def library_refusals(normalized: Normalized, reference: Reference) -> list[Refusal | None]:
+def sample_refusals(normalized: Normalized, reference: Reference) -> list[Refusal | None]:
     """What can be told from each sample's values alone."""
+    both = zip(_library_refusals(normalized, reference), _ratio_refusals(normalized, reference), strict=True)
+    return [library or ratio for library, ratio in both]
+
+
+def _library_refusals(normalized: Normalized, reference: Reference) -> list[Refusal | None]:
     study, levels = normalized.study, reference.scale.levels[normalized.genes]
     if reference.scale.kind == "supplied":
         shifts = [
@@ -76,6 +83,24 @@ def library_refusals(normalized: Normalized, reference: Reference) -> list[Refus
             )
         refusals.append(Refusal("low_quality", reason) if reason else None)
     return refusals
+
+
+def _ratio_refusals(normalized: Normalized, reference: Reference) -> list[Refusal | None]:
+    """A gene that hardly changes is as abundant or rare in one cell as in another. Ratios lose that order."""
+    means = reference.means[normalized.genes]
+    steady = np.flatnonzero(np.ptp(means, axis=1) < 1)
+    steady = steady[:: len(steady) // MARKERS + 1]
+    levels = means[steady].mean(axis=1)
+    reason = "its values do not rise with gene abundance (r {:.2f}): are they ratios, or centred by gene?"
+
+    def refusal(sample: Floats) -> Refusal | None:
+        has = np.isfinite(sample)
+        if has.sum() < _MIN_STEADY or levels[has].std() < 1:
+            return None
+        (found,) = best_correlation(sample[has, None], levels[has, None])
+        return Refusal("low_quality", reason.format(found)) if found < MIN_ABUNDANCE_CORRELATION else None
+
+    return [refusal(sample) for sample in normalized.values[steady].T]
 
 
 def lineage_refusal(correlation: float, measured: int, markers: int, least: float) -> Refusal | None:

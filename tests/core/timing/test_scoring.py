@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 
 from tests.fits import simulated_fit
 from timescore_core.simulate import simulate_cohort, simulate_course
+from timescore_core.timing.choice import rank_references
 from timescore_core.timing.cross_fitting import cross_fit
 from timescore_core.timing.deviations import deviating_genes
 from timescore_core.timing.fit import fit_reference
@@ -174,3 +175,25 @@ def test_a_reference_of_two_lines_has_intervals_that_hold():
         assert table["calibrated_on"].null_count() == 0
         held.append(1 - missed.fill_null(False).mean())
     assert 0.85 < np.mean(held) < 0.98
+
+
+@pytest.mark.parametrize("units", ["log", "linear"])
+def test_ratios_get_no_date_even_where_they_resemble_the_lineage(units):
+    cohort = simulate_cohort(times=(0, 12))
+    logs = np.log2(cohort.values + 1)
+    anything = ScoreOptions(min_correlation=0)
+
+    def scored(values):
+        study = replace(cohort, values=values if units == "log" else 2**values, units=units)
+        return score(study, simulated_fit().reference, anything).table
+
+    assert scored(logs)["predicted_time"].null_count() == 0
+    ratios = scored(logs - logs.mean(axis=1, keepdims=True))
+    assert ratios["predicted_time"].count() == 0 and ratios["reason"].str.contains("ratios").all()
+
+
+def test_of_two_references_that_date_alike_the_one_with_intervals_is_best():
+    calibrated = scores_of(simulate_cohort())
+    bare = calibrated.with_columns(calibrated_on=None, correlation=1.0)
+    assert rank_references({"a": bare, "b": calibrated}).filter("best")["reference"].to_list() == ["b"]
+    assert rank_references({"a": calibrated, "b": calibrated.with_columns(correlation=1.0)})[0, 0] == "b"
