@@ -92,8 +92,9 @@ def physioscores(project: Project, step: Step, folder: Path) -> Output:
     study = _compared(step, options.only)
     scores = _matched(lambda: map_study(study, compendium, replace(options, only=())))
     top, used = scores.top(), max(scores.table["genes_used"])
+    tested, significant = top["significant"].count(), top["significant"].sum()
     return Output(
-        f"Contrasts: {top.height:,}. The last, {top['contrast'][-1]}, is most like {top['signature'][-1]}.",
+        f"Contrasts: {top.height:,}. Tested: {tested:,}. With a significant top tissue: {significant:,}.",
         {"physioscores": scores.table, "drivers": scores.drivers},
         {"contrasts": top.height, "genes_used": used},
         scores.notes,

@@ -8,14 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
-from threadpoolctl import threadpool_limits
-
 from timescore_assets.datasets import explain
 from timescore_assets.outputs import Output, save_output
 from timescore_assets.project import Project
 from timescore_assets.steps import Failure, Step, failure_file
 from timescore_core.errors import TimescoreError
 from timescore_core.storage import staged
+from timescore_core.threads import one_blas_thread
 
 Compute: TypeAlias = Callable[[Project, Step, Path], Output]  # may put files of its own in that folder
 
@@ -41,7 +40,7 @@ def carry_out(project: Project, step: Step, task: Task) -> None:
         shutil.rmtree(leftover)
     with _recording_failure(project, step), staged(step.folder) as draft:
         draft.mkdir()
-        with threadpool_limits(1):  # the kernels have threads of their own, which BLAS's would compete with
+        with one_blas_thread():
             output = task.compute(project, step, draft)
         save_output(step, output, draft)
     failure_file(step.folder).unlink(missing_ok=True)

@@ -53,7 +53,9 @@ def map(
         show_table(scores.drivers, drivers_out)
     show_notes(scores.notes)
     if report:
-        report_physioscores(report, dataset or Path("gene lists"), scores, compendium, space, options)
+        report_physioscores(
+            report, dataset or Path("gene lists"), scores, compendium, space, options, project
+        )
 
 
 def _genes(path: Path) -> list[str]:

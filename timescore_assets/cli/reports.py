@@ -60,8 +60,8 @@ def report_scores(
         sheets.append(chunk.samples)
         by = chunk.find_column(settings.get("by", "condition"))
     timings = {_name(Path(reference)): replace(timing, deviations=pl.concat(deviations))}
-    model_hash = {"SHA-256 of reference.npz": sha256((folder / "reference.npz").read_bytes()).hexdigest()}
-    _report_cohort(target, dataset, CohortResults(timings, samples=pl.concat(sheets), by=by), model_hash)
+    results = CohortResults(timings, samples=pl.concat(sheets), by=by)
+    _report_cohort(target, dataset, results, _checksum(folder / "reference.npz"))
 
 
 def report_physioscores(
@@ -70,16 +70,22 @@ def report_physioscores(
     scores: "PhysioScores",
     name: str,
     compendium: "Compendium",
-    options: "MapOptions | None" = None,
+    options: "MapOptions",
+    project: Path,
 ) -> None:
     from timescore_core.report.results import CohortResults, TissueResults
 
     tissues = {_name(Path(name)): TissueResults(compendium, scores)}
-    _report_cohort(target, dataset, CohortResults(tissues=tissues, mapping=options))
+    checksum = _checksum(model_folder("compendium", name, project) / "compendium.npz")
+    _report_cohort(target, dataset, CohortResults(tissues=tissues, mapping=options), checksum)
+
+
+def _checksum(model: Path) -> dict[str, str]:
+    return {f"SHA-256 of {model.name}": sha256(model.read_bytes()).hexdigest()}
 
 
 def _report_cohort(
-    target: Path, dataset: Path, results: "CohortResults", provenance: Mapping[str, str] = {}
+    target: Path, dataset: Path, results: "CohortResults", provenance: Mapping[str, str]
 ) -> None:
     """`report.json` marks a folder as a report's, which the next report may replace."""
     from timescore_core.report.cohort import write_cohort_report

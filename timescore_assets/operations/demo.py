@@ -28,7 +28,7 @@ def make_demo(folder: Path) -> None:
         ("references", "heart", simulate_course("heart"), course),
         ("references", "liver", simulate_course("liver", seed=3), course),
         ("compendia", "tissues", simulate_atlas(), {"by": "tissue"}),
-        ("cohorts", "cultures", simulate_cohort(), course | conditions),
+        ("cohorts", "cultures", simulate_cohort(lines=5), course | conditions),
     )
     for kind, name, study, settings in datasets:
         if not (target := project.data / kind / f"{_LABEL}{name}").exists():

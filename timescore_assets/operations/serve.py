@@ -106,6 +106,7 @@ def _start_mlflow(project: Project, started: Servers, port: int, scratch: str) -
     environment = {
         "MLFLOW_BACKEND_STORE_URI": tracking_uri(project),  # not an argument, where any user could read it
         "MLFLOW_ENABLE_AI_GATEWAY": "false",
+        "MLFLOW_ENABLE_ASSISTANT_SANDBOX": "true",  # or its Assistant runs commands here for any local client
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         "TMPDIR": scratch,
     }
