@@ -89,7 +89,8 @@ def score_normalized(
     _, rows, shared = np.intersect1d(normalized.genes, reference.temporal, return_indices=True)
     values = normalized.values[rows]
     measured, markers = np.isfinite(values), screening.marker_genes(reference)
-    refusals = screening.sample_refusals(normalized, reference)
+    refusals = screening.library_refusals(normalized, reference)
+    ratios = screening.ratio_refusals(normalized, reference)
     needed = screening.genes_needed(reference)
     cut = options.min_correlation + screening.lineage_margin(reference)
     results: list[dict[str, Any]] = [{} for _ in observed]
@@ -108,9 +109,10 @@ def score_normalized(
             readings = clock.read(theirs)
             correlations = screening.best_correlation(theirs[is_marker], trajectory.means[is_marker])
             for index, sample in enumerate(part):
-                refusal = refusals[sample] or screening.lineage_refusal(
+                lineage = screening.lineage_refusal(
                     correlations[index], int(is_marker.sum()), int(markers.sum()), cut
                 )
+                refusal = refusals[sample] or lineage or ratios[sample]
                 results[sample] = {
                     "genes_used": len(genes),
                     "correlation": correlations[index],

@@ -12,7 +12,7 @@ MIN_READS = 75_000
 MIN_READS_A_GENE = 10  # the bound for a panel, where it is the lower
 MIN_GENES = 200  # or half of the reference's temporal genes, if that is fewer
 MARKERS = 1000  # the genes of widest range, over which the lineage is judged
-MIN_ABUNDANCE_CORRELATION = 1 / 3  # any tissue on any platform reaches about 0.5, and ratios scatter about 0
+MIN_ABUNDANCE_CORRELATION = 1 / 3  # cultures of the right lineage reach about 0.6, and ratios scatter about 0
 _MIN_MARKERS = 10
 _MIN_STEADY = 100  # genes
 _CONSTANT = "all its values are the same"
@@ -53,13 +53,8 @@ def genes_needed(reference: Reference) -> int:
     return min(MIN_GENES, max(len(reference.temporal) // 2, _MIN_MARKERS))
 
 
-def sample_refusals(normalized: Normalized, reference: Reference) -> list[Refusal | None]:
+def library_refusals(normalized: Normalized, reference: Reference) -> list[Refusal | None]:
     """What can be told from each sample's values alone."""
-    both = zip(_library_refusals(normalized, reference), _ratio_refusals(normalized, reference), strict=True)
-    return [library or ratio for library, ratio in both]
-
-
-def _library_refusals(normalized: Normalized, reference: Reference) -> list[Refusal | None]:
     study, levels = normalized.study, reference.scale.levels[normalized.genes]
     if reference.scale.kind == "supplied":
         shifts = [
@@ -85,7 +80,7 @@ def _library_refusals(normalized: Normalized, reference: Reference) -> list[Refu
     return refusals
 
 
-def _ratio_refusals(normalized: Normalized, reference: Reference) -> list[Refusal | None]:
+def ratio_refusals(normalized: Normalized, reference: Reference) -> list[Refusal | None]:
     """A gene that hardly changes is as abundant or rare in one cell as in another. Ratios lose that order."""
     means = reference.means[normalized.genes]
     steady = np.flatnonzero(np.ptp(means, axis=1) < 1)
