@@ -58,6 +58,8 @@ def as_text(column: pl.Series) -> pl.Series:
     column = column.alias(*distinct([column.name]))
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.replace(r"\.0$", "")
+    if column.dtype == pl.Duration:
+        return (column.dt.total_seconds() / 86_400).cast(pl.String) + " days"
     return pl.Series(column.name, [""] * len(column)) if column.dtype.is_nested() else column.cast(pl.String)
 
 
