@@ -64,7 +64,7 @@ def _summary(page: Page, results: CohortResults) -> None:
         page.table(
             "The references",
             ranking,
-            "Ranked by the share of samples that each dates, then by their correlation.",
+            "Ranked by the share of samples that each dates, then by having intervals, then by correlation.",
         )
 
 
