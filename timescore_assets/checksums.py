@@ -1,6 +1,5 @@
 """Checksums of a data set's files, remembered so that an unchanged file is read once."""
 
-import hashlib
 import json
 import time
 from collections.abc import Mapping
@@ -8,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from timescore_assets.project import write_json
+from timescore_core.storage import file_sha256
 
 # Some file systems round times to two seconds, so a younger file could change again and look the same.
 _SETTLED_SECONDS = 2
@@ -37,8 +37,7 @@ def checksums(files: Mapping[str, Path], memory: Path) -> dict[str, str]:
 def _read(path: Path) -> str:
     if str(path.resolve()) in _open_for_writing(int(time.monotonic())):
         raise StillWriting(path.name)
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return file_sha256(path)
 
 
 @lru_cache(maxsize=1)

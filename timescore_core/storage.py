@@ -1,5 +1,6 @@
 """How results reach the disk: whole or not at all, versioned, and with users' text kept as text."""
 
+import hashlib
 import json
 import shutil
 import uuid
@@ -45,6 +46,11 @@ def staged_model(target: Path, kind: str) -> Iterator[Path]:
         for path in target.iterdir() if target.exists() else ():
             if path.name not in ours:
                 path.rename(draft / path.name)
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def to_tsv(table: pl.DataFrame) -> str:

@@ -41,23 +41,25 @@ def check_gene_overlap(model: str, used: int, genes: int) -> Check:
     return Check("gene_overlap", used >= MIN_GENE_SHARE * genes, message)
 
 
-def check_validation(error: float | None, coverage: float | None, span: float, unit: str) -> list[Check]:
+def check_error(error: float | None, span: float, unit: str) -> Check:
     if error is None:
-        accurate = Check("validation_error", False, "The reference is unvalidated: its error is unknown.")
-    else:
-        message = f"The mean held-out error is {error:.2f} {unit}, over a course of {span:g} {unit}."
-        accurate = Check("validation_error", error <= MAX_ERROR_SHARE * span, message)
+        return Check("validation_error", False, "The reference is unvalidated: its error is unknown.")
+    message = f"The mean held-out error is {error:.2f} {unit}, over a course of {span:g} {unit}."
+    return Check("validation_error", error <= MAX_ERROR_SHARE * span, message)
+
+
+def check_coverage(coverage: float | None) -> Check:
     if coverage is None:
-        return [accurate, Check("interval_coverage", False, "The coverage of the intervals is unknown.")]
+        return Check("interval_coverage", False, "The coverage of the intervals is unknown.")
     message = f"The 90% intervals hold {coverage:.0%} of held-out samples."
-    return [accurate, Check("interval_coverage", coverage >= MIN_COVERAGE, message)]
+    return Check("interval_coverage", coverage >= MIN_COVERAGE, message)
 
 
 def check_reference(name: str, fit: Fit) -> Check:
     """Whoever reads a cohort's dates may never look at its reference's checks."""
     reference, times = fit.reference, fit.reference.times
     error = fit.validation.metrics[reference.method]["mae"]
-    accurate = check_validation(error, None, float(times[-1] - times[0]), reference.time_unit)[0]
+    accurate = check_error(error, float(times[-1] - times[0]), reference.time_unit)
     return Check("reference_error", accurate.passed, f"Dated on {name}. {accurate.message}")
 
 

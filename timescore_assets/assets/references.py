@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from timescore_assets.assets.checks import VALIDATION, check_validation
+from timescore_assets.assets.checks import VALIDATION, check_coverage, check_error
 from timescore_assets.assets.datasets import RAW_TABLES, supplied_matrix
 from timescore_assets.assets.reports import REFERENCE_REPORT
 from timescore_assets.assets.task import Task
@@ -61,7 +61,7 @@ def validation(project: Project, step: Step, folder: Path) -> Output:
     course, options = _course(project, step)
     found = validate(course, load_folds(step.need("fold_trajectories").folder), options)
     own, span = found.metrics[options.method], float(course.sample_times.max() - course.sample_times.min())
-    checks = check_validation(own["mae"], own["coverage"], span, course.time_unit)
+    checks = [check_error(own["mae"], span, course.time_unit), check_coverage(own["coverage"])]
     methods = [{"method": m, "is_default": m == options.method, **found.metrics[m]} for m in METHODS]
     metrics = (
         pl.DataFrame(methods).cast({pl.Null: pl.Float64}).with_columns(time_unit=pl.lit(course.time_unit))
@@ -87,10 +87,8 @@ def model(project: Project, step: Step, folder: Path) -> Output:
 
 
 def _course(project: Project, step: Step) -> tuple[TimeCourse, FitOptions]:
-    options, supplied = (
-        make_options(FitOptions, step.dataset.settings),
-        supplied_matrix(project, step.dataset),
-    )
+    options = make_options(FitOptions, step.dataset.settings)
+    supplied = supplied_matrix(project, step.dataset)
     return time_course(stored_study(step.need("raw_tables")), options, supplied), options
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from timescore_assets.cli.models import ReferenceName, open_compendium, open_reference
+from timescore_assets.cli.models import ReferenceName, model_folder
 from timescore_assets.cli.options import (
     Dataset,
     OutFile,
@@ -34,11 +34,14 @@ def delay(
     project: Project = Path(),
 ) -> None:
     """Give each condition's lag behind the baseline, and the genes that differ beyond it."""
+    from timescore_core.physiospace.compendium import Compendium
     from timescore_core.timing.delay import estimate_delay
+    from timescore_core.timing.reference import Reference
 
     settings = dating_settings(dataset, given)
-    options, model = make_options(DelayOptions, settings), open_reference(reference, project)
-    tissues = open_compendium(compendium, project) if compendium else None
+    options = make_options(DelayOptions, settings)
+    model = Reference.load(model_folder("reference", reference, project))
+    tissues = Compendium.load(model_folder("compendium", compendium, project)) if compendium else None
     found = estimate_delay(load_study(dataset, settings), model, options)
     table = found.table
     if tissues and found.genes.height:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from timescore_assets.cli.models import open_compendium
+from timescore_assets.cli.models import model_folder
 from timescore_assets.cli.options import OutFile, Project, dataset_settings, show_notes, show_table, takes
 from timescore_assets.cli.reports import ReportTarget, report_physioscores
 from timescore_assets.settings import Settings, SourceOptions, make_options
@@ -36,15 +36,18 @@ def map(
     project: Project = Path(),
 ) -> None:
     """Map each group's change from the baseline onto tissue signatures."""
+    from timescore_core.physiospace.compendium import Compendium
     from timescore_core.physiospace.mapping import map_gene_lists, map_study
 
     if dataset and not (up or down):
         settings = dataset_settings(dataset, given)
-        options, space = make_options(MapOptions, settings), open_compendium(compendium, project)
+        options, folder = make_options(MapOptions, settings), model_folder("compendium", compendium, project)
+        space = Compendium.load(folder)
         study = load_study(dataset, settings)
         scores = map_study(study, space, options)
     elif up and down and not dataset:
-        options, space = make_options(MapOptions, given), open_compendium(compendium, project)
+        options, folder = make_options(MapOptions, given), model_folder("compendium", compendium, project)
+        space = Compendium.load(folder)
         scores = map_gene_lists(_genes(up), _genes(down), space, options)
     else:
         raise TimescoreError("Give either a DATASET, or gene lists with both --up and --down.")
@@ -53,9 +56,7 @@ def map(
         show_table(scores.drivers, drivers_out)
     show_notes(scores.notes)
     if report:
-        report_physioscores(
-            report, dataset or Path("gene lists"), scores, compendium, space, options, project
-        )
+        report_physioscores(report, dataset or Path("gene lists"), scores, compendium, space, options, folder)
 
 
 def _genes(path: Path) -> list[str]:

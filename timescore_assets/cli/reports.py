@@ -3,16 +3,15 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
-from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from timescore_assets.cli.models import model_folder
 from timescore_assets.cli.options import show_notes
 from timescore_assets.settings import Settings
 from timescore_assets.sources import load_chunks
+from timescore_core.storage import file_sha256, staged_model
 
 if TYPE_CHECKING:
     from timescore_core.physiospace.compendium import Compendium
@@ -42,7 +41,7 @@ def report_compendium(out: Path, dataset: Path, compendium: "Compendium") -> Non
 
 
 def report_scores(
-    target: Path, dataset: Path, settings: Settings, scores: "Scores", reference: str, project: Path
+    target: Path, dataset: Path, settings: Settings, scores: "Scores", reference: str, folder: Path
 ) -> None:
     import polars as pl
 
@@ -51,7 +50,6 @@ def report_scores(
     from timescore_core.timing.fit import Fit
     from timescore_core.timing.reference import Reference
 
-    folder = model_folder("reference", reference, project)
     model = Fit.load(folder) if (folder / "held_out.parquet").exists() else Reference.load(folder)
     timing = TimingResults(model, scores.table, notes=scores.notes)
     deviations, sheets, by = [], [], None
@@ -71,17 +69,17 @@ def report_physioscores(
     name: str,
     compendium: "Compendium",
     options: "MapOptions",
-    project: Path,
+    folder: Path,
 ) -> None:
     from timescore_core.report.results import CohortResults, TissueResults
 
     tissues = {_name(Path(name)): TissueResults(compendium, scores)}
-    checksum = _checksum(model_folder("compendium", name, project) / "compendium.npz")
+    checksum = _checksum(folder / "compendium.npz")
     _report_cohort(target, dataset, CohortResults(tissues=tissues, mapping=options), checksum)
 
 
 def _checksum(model: Path) -> dict[str, str]:
-    return {f"SHA-256 of {model.name}": sha256(model.read_bytes()).hexdigest()}
+    return {f"SHA-256 of {model.name}": file_sha256(model)}
 
 
 def _report_cohort(
@@ -90,7 +88,6 @@ def _report_cohort(
     """`report.json` marks a folder as a report's, which the next report may replace."""
     from timescore_core.report.cohort import write_cohort_report
     from timescore_core.report.page import is_page
-    from timescore_core.storage import staged_model
 
     if is_page(target):
         _announce(write_cohort_report(target, _name(dataset), results, provenance))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from timescore_assets.cli.models import ReferenceName, open_reference
+from timescore_assets.cli.models import ReferenceName, model_folder
 from timescore_assets.cli.options import (
     Dataset,
     OutFile,
@@ -29,12 +29,14 @@ def score(
     project: Project = Path(),
 ) -> None:
     """Date each sample on a reference."""
+    from timescore_core.timing.reference import Reference
     from timescore_core.timing.scoring import score_chunks
 
     settings = dating_settings(dataset, given)
     options = make_options(ScoreOptions, settings)
-    scores = score_chunks(load_chunks(dataset, settings), open_reference(reference, project), options)
+    chunks, folder = load_chunks(dataset, settings), model_folder("reference", reference, project)
+    scores = score_chunks(chunks, Reference.load(folder), options)
     show_table(scores.table, out)
     show_notes(scores.notes)
     if report:
-        report_scores(report, dataset, settings, scores, reference, project)
+        report_scores(report, dataset, settings, scores, reference, folder)

@@ -16,7 +16,7 @@ from urllib.request import Request, urlopen
 from timescore_core.errors import TimescoreError
 from timescore_core.readers.limits import require_within
 from timescore_core.readers.text import is_web_page, open_bytes, read_to_end
-from timescore_core.storage import staged
+from timescore_core.storage import file_sha256, staged
 
 ATTEMPTS = 4
 FIRST_WAIT = 1.0  # seconds; doubles with each attempt
@@ -46,7 +46,7 @@ def fetch_url(url: str, sha256: str | None, downloads: Path, by_hand: Iterable[P
     """The file at a user's address, unless it is among those that were downloaded `by_hand`."""
     for path in by_hand:
         if path.name == file_name(url):
-            if sha256 and (found := _checksum(path)) != sha256.casefold():
+            if sha256 and (found := file_sha256(path)) != sha256.casefold():
                 raise TimescoreError(f"The checksum of {path} is {found}, not {sha256}. Download it again.")
             return path
     key = sha256 or hashlib.sha256(url.encode()).hexdigest()
@@ -82,7 +82,7 @@ def fetch(
 def find_local(target: Path, sha256: str | None = None) -> Path | None:
     mirror = os.environ.get("TIMESCORE_MIRROR")
     for path in (*([Path(mirror).absolute() / target.name] if mirror else []), target):
-        if path.is_file() and (not sha256 or _checksum(path) == sha256.casefold()):
+        if path.is_file() and (not sha256 or file_sha256(path) == sha256.casefold()):
             return path
     return None
 
@@ -132,7 +132,7 @@ def _require_whole(draft: Path, sha256: str | None, check: Callable[[Path], obje
         )
     with open_bytes(draft) as content:
         read_to_end(content, draft)
-    if sha256 and (found := _checksum(draft)) != sha256.casefold():
+    if sha256 and (found := file_sha256(draft)) != sha256.casefold():
         raise TimescoreError(f"The checksum of {draft.name} is {found}, not {sha256}. The file has changed.")
     if check:
         check(draft)
@@ -145,8 +145,3 @@ def _retry_after(header: str | None) -> float | None:
         return float(text) if text.isdecimal() else max(0.0, parsedate_to_datetime(text).timestamp() - time())
     except ValueError:
         return None
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -28,7 +28,7 @@ def gene_filters(fit: Fit) -> pl.DataFrame:
 
 
 def accuracy(fit: Fit) -> pl.DataFrame:
-    unit = fit.reference.time_unit
+    unit, count = fit.reference.time_unit, fit.validation.held_out["held_out"].n_unique()
     measures = {
         "folds": ("Folds", ","),
         "samples": ("Held-out samples", ","),
@@ -44,7 +44,7 @@ def accuracy(fit: Fit) -> pl.DataFrame:
     }
     columns: dict[str, list[str | None]] = {"Measure": [label for label, _ in measures.values()]}
     for method in METHODS:
-        found = fit.metrics[method] | {"folds": folds(fit).height}
+        found = fit.metrics[method] | {"folds": count}
         heading = method.capitalize() + (" (used)" if method == fit.reference.method else "")
         columns[heading] = [
             None if found[k] is None else format(found[k], f) for k, (_, f) in measures.items()

@@ -1,6 +1,6 @@
 """One method, fitted to one set of genes: from normalised values to a time and its interval."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
@@ -86,9 +86,7 @@ def fit_clock(trajectory: Trajectory, method: Method, variance: float) -> Clock:
 
     landings = cross_fit(trajectory, means, residuals, whiten)
     scatter = Scatter.of(landings, centroids) if whiten else Scatter.even(centroids)
-    calibration = _calibrate(landings, centroids, trajectory.times, whiten)
-    if len(trajectory.means) < genes_for_intervals(trajectory.times):
-        calibration = replace(calibration, tolerance=np.nan)
+    calibration = _calibrate(landings, centroids, trajectory.times, len(trajectory.means), whiten)
     return Clock(trajectory.times, scaling, columns[:, :timepoints], loadings, scatter, calibration)
 
 
@@ -102,10 +100,10 @@ def _pace_bounds(projection: Projection) -> tuple[Floats, Floats]:
     return np.interp(position - PACE, steps, times), np.interp(position + PACE, steps, times)
 
 
-def _calibrate(landings: Landings, centroids: Floats, times: Floats, whiten: bool) -> Calibration:
+def _calibrate(landings: Landings, centroids: Floats, times: Floats, genes: int, whiten: bool) -> Calibration:
     """Conformal: the tolerance at which nine in ten held-out samples' intervals reach their recorded time."""
     usual_distance = float(np.median(landings.distances)) if len(landings.folds) else np.nan
-    if len(landings.folds) < MIN_CALIBRATION:
+    if len(landings.folds) < MIN_CALIBRATION or genes < genes_for_intervals(times):
         return Calibration(usual_distance, np.nan, np.nan)
     parts = []
     for fold in np.unique(landings.folds):

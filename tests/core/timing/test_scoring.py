@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from tests.fits import simulated_fit
+from tests.studies import covered
 from timescore_core.simulate import simulate_cohort, simulate_course
 from timescore_core.timing.choice import rank_references
 from timescore_core.timing.cross_fitting import cross_fit
@@ -171,9 +172,8 @@ def test_a_reference_of_two_lines_has_intervals_that_hold():
         course = simulate_course(genes=4000, lines=2, times=times, seed=seed)
         reference = fit_reference(course, FitOptions(group="cell_line", validate=False)).reference
         table = score(simulate_course(genes=4000, lines=4, times=times, seed=10 + seed), reference).table
-        missed = (table["lower"] > table["observed_time"]) | (table["upper"] < table["observed_time"])
         assert table["calibrated_on"].null_count() == 0
-        held.append(1 - missed.fill_null(False).mean())
+        held.append(covered(table))
     assert 0.85 < np.mean(held) < 0.98
 
 
