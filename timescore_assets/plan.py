@@ -13,7 +13,7 @@ from timescore_assets.resources.versions import CHAMPION, History, read_history
 from timescore_assets.settings import Kind, holds_changes
 from timescore_assets.steps import Step, read_failure
 from timescore_core.physiospace.options import SignatureOptions
-from timescore_core.times import TIME_COLUMNS
+from timescore_core.times import is_time_column
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,5 +136,4 @@ def method_version() -> str:
 def _has_conditions(dataset: Dataset) -> bool:
     """Groups that are timepoints differ in time by design, which is no delay."""
     by, baseline, time = (dataset.settings.get(key) for key in ("by", "baseline", "time"))
-    times = (time.casefold(), *TIME_COLUMNS) if time else TIME_COLUMNS
-    return by is not None and baseline is not None and by.casefold() not in times
+    return by is not None and baseline is not None and not is_time_column(by, time)

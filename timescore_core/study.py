@@ -60,7 +60,9 @@ class Study:
 
     def line_columns(self) -> list[str]:
         """Those whose names say that they hold cell lines or donors, such as `iPSC_line` or `Donor ID`."""
-        return [c for name in _LINE_NAMES for c in self.samples.columns if re.fullmatch(name, _plain(c))]
+        return [
+            c for name in _LINE_NAMES for c in self.samples.columns if re.fullmatch(name, plain_spelling(c))
+        ]
 
     def column(self, name: str) -> pl.Series:
         """One column of the sample table, by a name that the user typed."""
@@ -125,11 +127,12 @@ def _spelled_like(typed: str, known: Sequence[str]) -> str | None:
     """The exact match, or else the only one that differs by case, spacing or a number's spelling."""
     if typed in known:
         return typed
-    alike = [name for name in known if _plain(name) == _plain(typed)]
+    alike = [name for name in known if plain_spelling(name) == plain_spelling(typed)]
     return alike[0] if len(alike) == 1 else None
 
 
-def _plain(text: str) -> str:
+def plain_spelling(text: str) -> str:
+    """The same for names that differ only by case, spacing or the way a number is written."""
     try:
         return repr(float(text.replace(",", ".")))
     except ValueError:

@@ -9,9 +9,9 @@ import polars as pl
 from timescore_core.arrays import Floats
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.options import TimeUnit
-from timescore_core.study import Study
+from timescore_core.study import Study, plain_spelling
 
-TIME_COLUMNS = (
+_USUAL_NAMES = (
     *("day_numeric", "day", "time", "days", "timepoint", "time_point", "hours", "hour", "hrs", "hpi", "dpi"),
     *("differentiation_day", "day_of_differentiation", "days_of_differentiation"),
 )
@@ -23,6 +23,7 @@ _HOURS_IN: dict[str, float] = {
     **dict.fromkeys(("w", "wk", "wks", "week", "weeks"), 168.0),
 }
 _TIME = re.compile(r"(?:([a-z]+)(?:\s+-\s|[\s_.:])*)?([+-]?\d*[.,]?\d+(?:e[+-]?\d+)?)[\s_-]*([a-z]+)?\.?")
+_NAME_WITH_UNIT = re.compile(rf"(time|time_?point|day)[_.(\[]+(in_)?({'|'.join(_HOURS_IN)})[.)\]]?")
 _OTHER_UNITS = {"sec", "secs", "seconds", "month", "months", "yr", "yrs", "year", "years"}
 _NO_TIME = ("", "na", "n/a", "nan", "null", "none", "-", "?", "unknown")
 
@@ -71,6 +72,12 @@ def read_times(
     return Times(name, np.array([round(value, 10) for value in values]), result)
 
 
+def is_time_column(column: str, named: str | None = None) -> bool:
+    """Is it the column `named` as the time, or has it a usual name, bare or with a unit as in `Time (h)`?"""
+    name = plain_spelling(column)
+    return name in (*_USUAL_NAMES, named and plain_spelling(named)) or bool(_NAME_WITH_UNIT.fullmatch(name))
+
+
 def without_stage_names(study: Study, column: str | None) -> Study:
     """A cohort's times are only shown beside its results, so a stage such as `iPSC` may stand for none."""
     name = column_of_stages(study, column)
@@ -94,9 +101,7 @@ def _is_stage(texts: pl.Series) -> pl.Series:
 
 
 def _time_column(study: Study) -> str | None:
-    """A usual name, bare or followed by a unit, as in `Time (h)` or `time_days`."""
-    with_unit = re.compile(rf"(?i)(time|time[ _]?point|day)[\s_.(\[]+(in[ _])?({'|'.join(_HOURS_IN)})[.)\]]?")
-    return study.find_column(*TIME_COLUMNS) or next(filter(with_unit.fullmatch, study.samples.columns), None)
+    return study.find_column(*_USUAL_NAMES) or next(filter(is_time_column, study.samples.columns), None)
 
 
 def _without_hyphens(texts: list[str | None]) -> list[str | None]:

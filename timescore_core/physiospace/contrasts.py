@@ -9,7 +9,7 @@ from timescore_core.arrays import Indices
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.physiospace.options import MapOptions
 from timescore_core.study import Study
-from timescore_core.times import TIME_COLUMNS, Times, column_of_stages, read_times
+from timescore_core.times import Times, column_of_stages, is_time_column, read_times
 
 MAX_CONTRASTS = 5_000
 MAX_TRANSFORMED = 3_000  # samples in one contrast
@@ -105,7 +105,7 @@ def _times(study: Study, options: MapOptions) -> Times | None:
         times = read_times(study, options.time, options.time_unit)
         return times if times and len(np.unique(times.values[~np.isnan(times.values)])) > 1 else None
     column = study.column(options.by).name
-    if column not in {study.find_column(name) for name in (options.time or "time", *TIME_COLUMNS)}:
+    if not is_time_column(column, options.time):
         return None
     try:
         return read_times(study, column, options.time_unit)

@@ -9,6 +9,7 @@ from timescore_core.errors import TimescoreError, listing
 from timescore_core.genes.identifiers import symbols
 from timescore_core.study import Study
 from timescore_core.threads import one_blas_thread
+from timescore_core.times import is_time_column
 from timescore_core.timing.differences import by_counts, by_residuals, in_both, interpolation_allowance
 from timescore_core.timing.lag import estimate_lag
 from timescore_core.timing.options import DelayOptions
@@ -58,6 +59,11 @@ class Delay:
 def estimate_delay(study: Study, reference: Reference, options: DelayOptions) -> Delay:
     if not options.by or options.baseline is None:
         raise TimescoreError("A delay needs --by (the column of conditions) and --baseline (the control).")
+    if is_time_column(options.by, options.time):
+        raise TimescoreError(
+            f"'{options.by}' is the time, and timepoints differ in time by design, which is no delay. "
+            "Give --by the column of conditions, such as a treatment or a genotype."
+        )
     study = study.only(options.only)
     conditions, baseline = study.column(options.by), study.label(options.by, options.baseline)
     contrasts = sorted(set(conditions.drop_nulls()) - {baseline})
