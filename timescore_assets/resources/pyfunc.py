@@ -20,8 +20,11 @@ from timescore_core.timing.options import ScoreOptions
 from timescore_core.timing.reference import Reference
 from timescore_core.timing.scoring import SCORE_COLUMNS, score
 
-_READING = ("units", "pattern")
-_CONTRAST = ("by", "baseline", "group")
+_READING = [ParamSpec(name, "string", "") for name in ("units", "pattern", "time_unit")]
+_CONTRAST = [
+    *(ParamSpec(name, "string", "") for name in ("by", "baseline", "group")),
+    ParamSpec("against_others", "boolean", False),
+]
 _TYPES: dict[Any, str] = {pl.String: "string", pl.Float64: "double", pl.Int64: "long", pl.Boolean: "boolean"}
 
 
@@ -29,7 +32,7 @@ _TYPES: dict[Any, str] = {pl.String: "string", pl.Float64: "double", pl.Int64: "
 class Predictor:
     model: Reference | Compendium
 
-    def predict(self, model_input: Any, params: Mapping[str, str] | None = None) -> Any:
+    def predict(self, model_input: Any, params: Mapping[str, str | bool] | None = None) -> Any:
         """Genes x samples, with the ids as the first column or the index, to scores or PhysioScores."""
         settings = check_settings({name: value for name, value in (params or {}).items() if value}, "cohort")
         study = read_study(model_input, make_options(ReadOptions, settings))
@@ -45,7 +48,7 @@ def signature(folder: Path) -> ModelSignature:
         outputs=Schema(
             [ColSpec(_TYPES[type(t) if isinstance(t, pl.DataType) else t], n) for n, t in columns.items()]
         ),
-        params=ParamSchema([ParamSpec(name, "string", "") for name in options]),
+        params=ParamSchema(options),
     )
 
 

@@ -31,13 +31,13 @@ class Comparison:
     """Groups of a study's samples, each to be mapped against one baseline."""
 
     contrasts: list[Contrast]
-    baseline: Contrast | None  # None stands for the mean of the groups
+    baseline: Contrast | None  # None stands for the other groups
     notes: tuple[str, ...]
     time_unit: str | None = None
 
 
 def choose_contrasts(study: Study, options: MapOptions) -> Comparison:
-    """The grouping named; else each time against the first; else each sample against the cohort's mean.
+    """Each group against the baseline named, or each time against the first; on request, against the others.
 
     Only the sample table is read, so a study with no genes will do.
     """
@@ -57,9 +57,16 @@ def choose_contrasts(study: Study, options: MapOptions) -> Comparison:
             f"A contrast needs two groups, but the usable samples have {len(groups)} in column '{column}'"
             f"{': ' if groups else ''}{listing(group.label for group in groups)}."
         )
-    baseline = groups[0] if times else None
+    baseline = groups[0] if times and not options.against_others else None
     if options.baseline is not None:
         baseline = _named_baseline(study, column, groups, options.baseline)
+    each = "sample" if column == "sample_id" else f"group of '{column}'"
+    if baseline is None and not options.against_others:
+        raise NoContrast(
+            "PhysioScores describe a change, and no baseline is named to measure it from. Name the starting "
+            "cells or the control with --by and --baseline. To see only how each "
+            f"{each} differs from the others, give --against-others (against_others = true in dataset.toml)."
+        )
     contrasts = [group for group in groups if group is not baseline]
     require_few_enough(len(contrasts))
     if baseline is not None and options.transform != "none":
@@ -67,10 +74,11 @@ def choose_contrasts(study: Study, options: MapOptions) -> Comparison:
 
     if baseline is not None:
         notes = [f"Each group of '{column}' is mapped against '{baseline.label}'."]
-    elif column == "sample_id":
-        notes = ["No contrast or time series is named, so each sample is mapped against the cohort's mean."]
     else:
-        notes = [f"No baseline is named, so each group of '{column}' is mapped against the groups' mean."]
+        notes = [
+            f"Each {each} is mapped relative to the others. That shows how they differ, and not what they "
+            "are: among good cultures of one tissue, some must point away from it."
+        ]
     left_out = np.delete(study.sample_ids, np.concatenate([group.samples for group in groups]))
     if len(left_out):
         notes.append(f"Left out for having no '{column}': {listing(left_out)}.")

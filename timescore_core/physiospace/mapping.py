@@ -12,7 +12,7 @@ from timescore_core.physiospace.contrasts import Comparison, Contrast, NoContras
 from timescore_core.physiospace.options import MIN_GENES, MapOptions
 from timescore_core.physiospace.ready_changes import map_fold_change_study, map_fold_changes, map_gene_lists
 from timescore_core.physiospace.scale import log_expression, mean_of_present, usable_samples
-from timescore_core.physiospace.scores import PhysioScores
+from timescore_core.physiospace.scores import OTHERS, PhysioScores
 from timescore_core.physiospace.significance import PermutationTests
 from timescore_core.physiospace.space import Space
 from timescore_core.physiospace.sphere import transformed
@@ -25,8 +25,8 @@ __all__ = ["NoContrast", "PhysioScores", "map_fold_changes", "map_gene_lists", "
 def map_study(study: Study, compendium: Compendium, options: MapOptions | None = None) -> PhysioScores:
     """PhysioScores of each group against the baseline.
 
-    With no grouping named, each time is mapped against the first; with no times either, each sample
-    against the cohort's mean. Raises `NoContrast` for a single sample, or for too many contrasts.
+    With no grouping named, each time is mapped against the first. Raises `NoContrast` when there is no
+    baseline and `against_others` is not set, for a single sample, and for too many contrasts.
     """
     options = options or MapOptions()
     study = study.only(options.only)
@@ -43,7 +43,7 @@ def map_study(study: Study, compendium: Compendium, options: MapOptions | None =
             scores = _against_baseline(study, comparison.contrasts, comparison.baseline, space)
     times = {contrast.label: contrast.time for contrast in comparison.contrasts}
     table = scores.table.with_columns(
-        baseline=pl.lit(comparison.baseline.label if comparison.baseline else None, pl.String),
+        baseline=pl.lit(comparison.baseline.label if comparison.baseline else OTHERS, pl.String),
         time=pl.col("contrast").replace_strict(times, return_dtype=pl.Float64),
         time_unit=pl.lit(comparison.time_unit, pl.String),
     )
@@ -94,5 +94,7 @@ def _against_mean(study: Study, groups: list[Contrast], space: Space) -> PhysioS
         change[:] = mean_of_present(study.values[:, group.samples])
     changes -= mean_of_present(changes.T)
     scores = space.score_changes([group.label for group in groups], changes, changes)
-    note = "Changes from a mean are not transformed and have no p-value: the scores only rank the tissues."
+    note = (
+        "Scores relative to the others are not transformed and have no p-value: they only rank the tissues."
+    )
     return replace(scores, notes=(*scores.notes, note))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from timescore_core.errors import TimescoreError
 from timescore_core.options import ContrastOptions, Options, option, require_between
 
 Transform: TypeAlias = Literal["spherical", "standardized", "none", "switched"]
@@ -23,6 +24,7 @@ class SignatureOptions(Options):
 
 @dataclass(frozen=True)
 class MapOptions(ContrastOptions):
+    against_others: bool = option(False, "With no baseline, map each sample or group relative to the others.")
     transform: Transform = option("spherical", "How a contrast is transformed. The paper's is standardized.")
     threshold: float = option(1.0, "The transformation cuts singular values down to this.")
     fraction: float = option(0.05, "Share of the genes in the up set, and in the down set.")
@@ -37,6 +39,8 @@ class MapOptions(ContrastOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.against_others and self.baseline is not None:
+            raise TimescoreError("Give either --baseline or --against-others, not both.")
         require_between("threshold", self.threshold, 1e-6, 1e9)
         require_between("fraction", self.fraction, 0.001, 0.5)
         require_between("permutations", self.permutations or 0, 0, MAX_PERMUTATIONS)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 RESCALED_GENES = 20_000
+OTHERS = "the others"  # the `baseline` of groups that are compared with each other
 
 COLUMNS = pl.Schema(
     {
@@ -17,7 +18,7 @@ COLUMNS = pl.Schema(
         "significant": pl.Boolean,
         "rescaled_score": pl.Float64,  # as if RESCALED_GENES had been shared
         "genes_used": pl.Int64,
-        "baseline": pl.String,  # null for the cohort's mean, and for ready-made input
+        "baseline": pl.String,  # null for ready-made input
         "time": pl.Float64,  # null unless the contrasts are timepoints
         "time_unit": pl.String,
     }

@@ -7,6 +7,8 @@ from typing import Any
 
 import polars as pl
 
+from timescore_core.physiospace.scores import OTHERS
+
 SCORE_AXIS = "PhysioScore (signed log10 p)"
 
 
@@ -21,7 +23,19 @@ def baseline_name(table: pl.DataFrame) -> str | None:
     return None if first["baseline"] is None else contrast_name(first, "baseline")
 
 
+def is_relative(table: pl.DataFrame) -> bool:
+    """Whether each group was compared with the others, and not with a baseline."""
+    return bool((table["baseline"] == OTHERS).any())
+
+
+def compared_with(table: pl.DataFrame, name: str) -> str:
+    """For an axis. `name` is the baseline's, shortened to fit."""
+    return "relative to the others" if is_relative(table) else f"against {name}"
+
+
 def change(table: pl.DataFrame) -> str:
+    if is_relative(table):
+        return "the difference relative to the others"
     return f"the change from {baseline}" if (baseline := baseline_name(table)) else "the change"
 
 

@@ -48,8 +48,16 @@ def test_any_grouping_is_mapped_against_its_baseline(course, tissues):
     assert any("L1_day4" in note for note in forward.notes)
 
 
-def test_with_no_contrast_each_sample_is_mapped_against_the_mean(atlas, tissues):
-    scores = map_study(with_sheet(atlas, day=pl.lit("7")), tissues)
+@pytest.mark.parametrize("by", [None, "tissue"])
+def test_with_no_baseline_nothing_is_mapped_unasked(atlas, tissues, by):
+    with pytest.raises(NoContrast, match=r"--baseline.*--against-others"):
+        map_study(atlas, tissues, MapOptions(by=by))
+
+
+def test_on_request_each_sample_is_mapped_relative_to_the_others(atlas, tissues):
+    scores = map_study(with_sheet(atlas, day=pl.lit("7")), tissues, MapOptions(against_others=True))
+    assert set(scores.table["baseline"]) == {"the others"}
+    assert "relative to the others" in " ".join(scores.notes)
     assert tops(scores) == dict(atlas.samples.rows())
     assert scores.table["pvalue"].count() == 0
 
@@ -59,7 +67,7 @@ def test_a_single_sample_or_too_many_have_no_contrast(course, tissues):
         map_study(course.take_samples(np.array([0])), tissues)
     many = Study((), np.empty((0, 6000)), pl.DataFrame({"sample_id": range(6000)}), "counts")
     with pytest.raises(NoContrast, match="at most 5,000"):
-        map_study(many, tissues)
+        map_study(many, tissues, MapOptions(against_others=True))
     with pytest.raises(NoContrast, match="at most 3,000"):
         map_study(with_sheet(many, day=pl.int_range(6000) % 2), tissues)
 
@@ -145,7 +153,7 @@ def test_bad_input_is_refused_with_its_cause(course, tissues):
         (course, {"group": "clone"}, "no column 'clone'"),
         (course, {"fraction": 0.001}, "needs 5 of each"),
         (twins, {}, "two sides differ"),
-        (with_sheet(twins), {}, "two sides differ"),
+        (with_sheet(twins), {"against_others": True}, "two sides differ"),
     ]
     for study, options, message in cases:
         with pytest.raises(TimescoreError, match=message):
@@ -176,8 +184,13 @@ def test_a_large_cohort_is_copied_no_more_than_twice_at_a_time(course, tissues):
     map_study(course, tissues)  # loads the kernels and the gene table
     tracemalloc.start()
     try:
-        map_study(cohort, tissues, MapOptions(drivers=0))
+        map_study(cohort, tissues, MapOptions(drivers=0, against_others=True))
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
     assert peak < 3 * cohort.values.nbytes
+
+
+def test_a_column_of_times_is_known_by_a_name_with_a_unit(course, tissues):
+    scores = map_study(with_sheet(course, "cell_line", time_days="day"), tissues, MapOptions(by="time_days"))
+    assert_frame_equal(scores.table, map_study(course, tissues).table)

@@ -11,7 +11,7 @@ from timescore_core.errors import TimescoreError
 from timescore_core.physiospace.clustering import cluster_signatures
 from timescore_core.physiospace.compendium import Compendium
 from timescore_core.physiospace.scores import RESCALED_GENES, PhysioScores
-from timescore_core.report.contrasts import SCORE_AXIS, baseline_name, change, evidence
+from timescore_core.report.contrasts import SCORE_AXIS, baseline_name, change, compared_with, evidence
 from timescore_core.report.figures.signatures import tree
 from timescore_core.report.labels import name_ticks, shorten
 from timescore_core.report.plate import Plate
@@ -111,7 +111,7 @@ def _name_contrasts(axes: Axes, table: pl.DataFrame, contrasts: list[str]) -> No
     axes.tick_params("x", rotation=90 if _label_height(contrasts) else 0)
     unit, baseline = table["time_unit"][0], baseline_name(table)
     label = [f"Time ({unit})"] if unit else []
-    axes.set_xlabel("\n".join([*label, f"against {shorten(baseline, 20)}"] if baseline else label))
+    axes.set_xlabel("\n".join([*label, compared_with(table, shorten(baseline, 20))] if baseline else label))
 
 
 def _label_height(contrasts: list[str]) -> float:

@@ -10,7 +10,15 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Patch
 
 from timescore_core.errors import TimescoreError
-from timescore_core.report.contrasts import SCORE_AXIS, baseline_name, change, contrast_name, evidence, surest
+from timescore_core.report.contrasts import (
+    SCORE_AXIS,
+    baseline_name,
+    change,
+    compared_with,
+    contrast_name,
+    evidence,
+    surest,
+)
 from timescore_core.report.figures import marks
 from timescore_core.report.figures.tissue_maps import strongest
 from timescore_core.report.labels import distinct, label_points, name_ticks, shorten
@@ -53,7 +61,7 @@ def ranked(table: pl.DataFrame) -> Plate:
         _bars(axes, panels[-1])
         axes.set_xlim(low - 0.03 * (high - low), high + 0.03 * (high - low))
     drawn, baseline = pl.concat(panels), baseline_name(table)
-    figure.supxlabel(f"{SCORE_AXIS}, against {shorten(baseline)}" if baseline else SCORE_AXIS)
+    figure.supxlabel(f"{SCORE_AXIS}, {compared_with(table, shorten(baseline))}" if baseline else SCORE_AXIS)
     key = [
         Patch(facecolor=to_rgba(INK, opacity), edgecolor=INK, linewidth=0.7, label=label)
         for significant, (label, opacity) in _FILLS.items()
