@@ -1,7 +1,6 @@
 """The figures of docs/accuracy.md."""
 
 from dataclasses import replace
-from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -9,7 +8,7 @@ import polars as pl
 from tests.published import CASES, r_vst, real_case, validated, without_line_means
 from tests.real import study, table
 from tests.studies import coarse_reference, covered, known_delay, other_tissues, some_genes, thinned
-from timescore_core.timing import spaces
+from timescore_core.simulate import simulate_course
 from timescore_core.timing.clock import fit_clock
 from timescore_core.timing.course import time_course
 from timescore_core.timing.delay import estimate_delay
@@ -17,6 +16,7 @@ from timescore_core.timing.fit import fit_reference
 from timescore_core.timing.folds import fit_folds
 from timescore_core.timing.options import METHODS, DelayOptions, FitOptions
 from timescore_core.timing.scoring import score
+from timescore_core.timing.skill import quick_skill
 from timescore_core.timing.validation import validate
 
 REFERENCES = {
@@ -43,16 +43,22 @@ def by_day(name, units, reference):
     return found.sort("observed_time").select(pl.lit(name).alias("study"), pl.all())
 
 
-@patch("timescore_core.timing.clock.GENES_A_TIMEPOINT", 0)
+def with_settings(reference, part, **values):
+    changed = replace(getattr(reference.settings, part), **values)
+    return replace(reference, settings=replace(reference.settings, **{part: changed}))
+
+
 def degraded(folds, change):
     """Error and coverage as if every sample had a date and an interval, beside the share refused."""
     cardiac, rows = study("cardiac_GSE122380"), []
     for fold in folds:
-        reference = fold.reference
+        reference = with_settings(fold.reference, "intervals", genes_a_timepoint=0)
         cohort = change(cardiac.take_samples(cardiac.column("sample_id").is_in(fold.held_out).to_numpy()))
         normalized = reference.normalize(cohort)
         _, found, shared = np.intersect1d(normalized.genes, reference.temporal, return_indices=True)
-        clock = fit_clock(reference.trajectory.take_genes(shared), reference.method, reference.variance)
+        clock = fit_clock(
+            reference.trajectory.take_genes(shared), reference.method, reference.variance, reference.settings
+        )
         readings = clock.read(normalized.values[found])
         rows.append(score(cohort, reference).table.with_columns(lower=readings.lower, upper=readings.upper))
         rows[-1] = rows[-1].with_columns(predicted_time=readings.nearest_time)
@@ -111,15 +117,29 @@ def published():
 
 
 def other_constants(course, folds, options):
-    for name, value in (("RIDGE", 0.01), ("RIDGE", 0.25), ("FLOOR_DF", 0), ("FLOOR_DF", 100)):
-        with patch.object(spaces, name, value):
-            yield {
-                "constant": f"{name} {value}",
-                "mae": validate(course, folds, options).metrics["whitened"]["mae"],
-            }
+    for name, value in (("ridge", 0.01), ("ridge", 0.25), ("floor_df", 0), ("floor_df", 100)):
+        changed = [replace(f, reference=with_settings(f.reference, "space", **{name: value})) for f in folds]
+        yield {
+            "constant": f"{name} {value}",
+            "mae": validate(course, changed, options).metrics["whitened"]["mae"],
+        }
+
+
+def passing_by_chance():
+    random = np.random.default_rng(0)
+    for lines, days in [(1, 3), (1, 4), (1, 5), (1, 7), (1, 13), (2, 2), (2, 4), (2, 7), (3, 4), (6, 7)]:
+        course = simulate_course(genes=1000, lines=lines, times=np.linspace(0, 12, days))
+        logs = np.log2(course.values / course.values.sum(axis=0) * 1e6 + 1)
+        times = course.column("day").cast(float).to_numpy()
+        yield {
+            "design": f"{lines} x {days}",
+            "shuffled": np.mean([quick_skill(logs, random.permutation(times)).clear for _ in range(200)]),
+            "noise": np.mean([quick_skill(random.normal(size=logs.shape), times).clear for _ in range(100)]),
+        }
 
 
 def main():
+    show("References that beat guessing by chance", list(passing_by_chance()))
     show("Likelihood-ratio tests", list(against_r()))
     show("The published method", list(published()))
     fits = {name: fit_reference(study(name, units), options) for name, (units, options) in REFERENCES.items()}

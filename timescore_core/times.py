@@ -33,6 +33,7 @@ class Times:
     column: str
     values: Floats  # one a sample; NaN where none was recorded
     unit: TimeUnit
+    assumed: bool = False  # they are bare numbers, and nothing states their unit
 
     def in_unit(self, unit: TimeUnit) -> Floats:
         return self.values * _HOURS_IN[self.unit] / _HOURS_IN[unit]
@@ -69,7 +70,12 @@ def read_times(
     bare_hours = stated or max(typed, default=_HOURS_IN[default_unit])
     result: TimeUnit = "days" if bare_hours >= 24 else "hours"
     values = [number * ((hours or bare_hours) / _HOURS_IN[result]) for number, hours in parsed]
-    return Times(name, np.array([round(value, 10) for value in values]), result)
+    return Times(
+        name,
+        np.array([round(value, 10) for value in values]),
+        result,
+        not stated and not typed and bool(bare),
+    )
 
 
 def is_time_column(column: str, named: str | None = None) -> bool:

@@ -64,7 +64,8 @@ def summary(project: Project, step: Step, folder: Path) -> Output:
         why_not = results[0].record["headline"] if results else "There is no model to score it with."
         return Output("Mapped onto tissues, and not dated." if has_rows else why_not)
     scores = {name: read_table(one, "scores") for name, one in timed.items()}
-    ranking = rank_references(scores)
+    fits = {name: Fit.load(champion_folder(project, one)) for name, one in timed.items()}
+    ranking = rank_references(scores, {name: fit.error_days for name, fit in fits.items()})
     best = ranking["reference"][0]
     dated, samples = scores[best]["predicted_time"].count(), scores[best].height
     headline = f"{dated:,} of {samples:,} samples are dated on {best}"
@@ -73,7 +74,7 @@ def summary(project: Project, step: Step, folder: Path) -> Output:
         headline += f" At an end of it, and possibly beyond: {at_ends:,}."
     checks = [check_undated(best, samples - dated, samples)]
     if dated:
-        checks.append(check_reference(best, Fit.load(champion_folder(project, timed[best]))))
+        checks.append(check_reference(best, fits[best]))
     return Output(
         headline if dated else f"No reference dates any of its {samples:,} samples.",
         {"reference_ranking": ranking},

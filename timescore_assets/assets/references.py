@@ -22,7 +22,7 @@ from timescore_core.timing.folds import fit_folds, load_folds, save_folds
 from timescore_core.timing.options import METHODS, FitOptions
 from timescore_core.timing.reference import Reference
 from timescore_core.timing.selection import select_temporal_genes
-from timescore_core.timing.validation import Validation, clearly_worse, validate
+from timescore_core.timing.validation import Validation, validate
 
 
 def temporal_genes(project: Project, step: Step, folder: Path) -> Output:
@@ -76,14 +76,13 @@ def model(project: Project, step: Step, folder: Path) -> Output:
 
     reference = Reference.load(step.need("trajectory").folder)
     held_out = Validation(read_table(step.need("validation"), "held_out"), reference.method)
-    fit = Fit(reference, read_table(step.need("temporal_genes"), "genes"), held_out)
+    fit = Fit.of(reference, read_table(step.need("temporal_genes"), "genes"), held_out)
     fit.save(folder / MODEL)
     run = reference_run(step, fit)
-    version = register(
-        project, step, folder / MODEL, run, lambda other: clearly_worse(held_out, Fit.load(other).validation)
-    )
+    version = register(project, step, folder / MODEL, run, lambda other: fit.is_worse_than(Fit.load(other)))
     facts = {"version": version.number, **{name: run.metrics[name] for name in ("mae", "coverage")}}
-    return Output(f"Registered as version {version.number}.", facts=facts)
+    headline = f"Registered as version {version.number}. {fit.reference.shortfall or ''}"
+    return Output(headline.strip(), facts=facts)
 
 
 def _course(project: Project, step: Step) -> tuple[TimeCourse, FitOptions]:

@@ -64,7 +64,8 @@ def _summary(page: Page, results: CohortResults) -> None:
         page.table(
             "The references",
             ranking,
-            "Ranked by the share of samples that each dates, then by having intervals, then by correlation.",
+            "Ranked by the samples' mean correlation with each. Among references that fit about equally "
+            "well, the one with the lowest held-out error comes first.",
         )
 
 
@@ -79,7 +80,7 @@ def _timing(page: Page, name: str, results: CohortResults, suffix: str) -> None:
     scores, reference = results.labelled(timing.scores), timing.reference
     page.section(f"Timing on {name}")
     if suffix:
-        page.warn(f"The cohort fits {results.ranking['reference'][0]} better than this reference.")
+        page.warn(f"The reference {results.ranking['reference'][0]} suits this cohort better than this one.")
         _dating(page, name, timing)
     if scores["predicted_time"].count():
         page.figure(f"timeline{suffix}", "Each sample's time", samples.timeline, scores, reference)

@@ -6,10 +6,9 @@ from typing import Any
 import polars as pl
 
 from timescore_core.errors import listing
-from timescore_core.report.contrasts import contrast_name, surest
+from timescore_core.report.contrasts import contrast_name, is_relative, surest
 from timescore_core.report.results import TimingResults
 from timescore_core.report.wording import UNDATED, cautions, counted, lacking_intervals, span
-from timescore_core.timing.clock import UNFAMILIAR
 from timescore_core.timing.delay import Delay
 from timescore_core.timing.swaps import possible_swaps
 
@@ -65,11 +64,12 @@ def doubts(timing: TimingResults) -> Iterator[str]:
             f"{span(reference)}. A predicted time always lies inside, so the difference between the two need "
             "not be a lag or lead."
         )
-    if (unlike := dated.filter(pl.col("misfit") > UNFAMILIAR)).height:
+    unfamiliar = reference.settings.intervals.unfamiliar
+    if (unlike := dated.filter(pl.col("misfit") > unfamiliar)).height:
         widened = " Its interval is widened to whole timepoints." if unlike["calibrated_on"].count() else ""
         yield (
             f"For {counted(unlike.height, 'dated sample')}, the squared distance from the trajectory is over "
-            f"{UNFAMILIAR:g} times the reference's usual, as is common for another lab's. The reference's "
+            f"{unfamiliar:g} times the reference's usual, as is common for another lab's. The reference's "
             f"held-out error and calibration do not apply to such a sample.{widened}"
         )
     if (swapped := possible_swaps(timing.scores)).height:
@@ -124,8 +124,11 @@ def limits(physioscores: Sequence[pl.DataFrame]) -> str:
     )
     if any(table["padj"].null_count() for table in physioscores):
         sentence += " An untested score only ranks the tissues: groups that do not differ can score as high."
-    if any(table["baseline"].null_count() for table in physioscores):
-        sentence += " With no baseline, a change that was not supplied ready-made is from the cohort's mean."
+    if any(map(is_relative, physioscores)):
+        sentence += (
+            " A score relative to the others only says how a sample differs from the rest of this cohort. "
+            "Among good cultures of one tissue, some must point away from it."
+        )
     return sentence
 
 
@@ -133,7 +136,9 @@ def _identity(ranked: pl.DataFrame) -> str:
     """`ranked` is one contrast's scores, the highest first."""
     top, bottom = ranked.row(0, named=True), ranked.row(-1, named=True)
     change = f"the change in {contrast_name(top)}"
-    if top["baseline"] is not None:
+    if is_relative(ranked):
+        change = f"{contrast_name(top)}, relative to the others,"
+    elif top["baseline"] is not None:
         change = f"the change from {contrast_name(top, 'baseline')} to {contrast_name(top)}"
     if top["score"] > 0 and top["significant"] is not False:
         if -bottom["score"] > DWARFS * top["score"] and bottom["significant"] is not False:

@@ -6,7 +6,7 @@ from importlib.metadata import version
 import polars as pl
 
 from timescore_core.physiospace.options import MapOptions
-from timescore_core.report.contrasts import baseline_name
+from timescore_core.report.contrasts import baseline_name, is_relative
 from timescore_core.report.results import CohortResults, TissueResults
 from timescore_core.report.wording import (
     UNVALIDATED,
@@ -54,6 +54,8 @@ def reference_methods(name: str, model: Fit | Reference, scores: pl.DataFrame | 
         "projection onto the polyline through the timepoint means (after Khan's differentiation timing "
         f"score), {_PROJECTIONS[reference.method if replicated else 'polyline']}.",
     ]
+    if reference.shortfall:
+        sentences.append("It did not clearly beat guessing the middle of the course, so it gives no dates.")
     if not reference.validated:
         sentences.append(UNVALIDATED)
     elif isinstance(model, Fit) and (found := model.metrics[reference.method])["mae"] is not None:
@@ -112,8 +114,10 @@ def _mapping_methods(name: str, tissues: TissueResults, options: MapOptions | No
     change = f"Each change in expression from {baseline}" if baseline else "Each change in expression"
     if from_lists:
         change = "A pair of lists of raised and lowered genes"
-    elif options and not baseline:
-        change = "Each supplied fold change" if options.fold_changes else f"{change} from the cohort's mean"
+    elif is_relative(table):
+        change, baseline = "Each group's expression relative to the others", None
+    elif options and options.fold_changes:
+        change = "Each supplied fold change"
     yield (
         f"{change} was mapped onto the {counted(len(tissues.compendium.signatures), 'signature')} of "
         f"{_versioned(name, tissues.version)} by a method based on PhysioSpace (Lenz et al. 2013)"

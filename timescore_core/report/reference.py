@@ -32,8 +32,9 @@ def write_reference_report(
 
     page.section("Summary")
     page.headline(reference_figures(fit.metrics))
+    does = "runs" if reference.shortfall else "dates samples"
     page.say(
-        f"This reference dates samples from {span(reference)}, by the {reference.method} method. It rests on "
+        f"This reference {does} from {span(reference)}, by the {reference.method} method. It rests on "
         f"{len(reference.samples):,} samples at {len(reference.times)} timepoints, and on "
         f"{len(reference.temporal):,} genes that change with time."
     )

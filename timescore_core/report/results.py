@@ -60,7 +60,8 @@ class CohortResults:
     @property
     def ranking(self) -> pl.DataFrame:
         """The references, the one that fits best first."""
-        return rank_references({name: timing.scores for name, timing in self.timing.items()})
+        errors = {name: timing.fit.error_days for name, timing in self.timing.items() if timing.fit}
+        return rank_references({name: timing.scores for name, timing in self.timing.items()}, errors)
 
     def labelled(self, scores: pl.DataFrame) -> pl.DataFrame:
         """The scores with each sample's `condition`: from column `by`, or else from one of that name."""

@@ -2,7 +2,6 @@
 
 import polars as pl
 
-from timescore_core.timing.clock import UNFAMILIAR
 from timescore_core.timing.fit import Fit
 from timescore_core.timing.reference import Reference
 
@@ -36,7 +35,8 @@ def calibration(reference: Reference) -> str:
 def intervals(scores: pl.DataFrame, reference: Reference) -> str:
     """What these samples' intervals rest on."""
     sentences = [calibration(reference), *lacking_intervals(scores, reference)]
-    if widened := scores.filter(pl.col("misfit") > UNFAMILIAR)["calibrated_on"].count():
+    unlike = pl.col("misfit") > reference.settings.intervals.unfamiliar
+    if widened := scores.filter(unlike)["calibrated_on"].count():
         sentences.append(
             f"The calibration does not cover {counted(widened, 'sample')} unlike the reference's own, for "
             "which the interval is widened to whole timepoints."
@@ -53,6 +53,8 @@ def lacking_intervals(scores: pl.DataFrame, reference: Reference) -> list[str]:
 
 def cautions(reference: Reference) -> list[str]:
     """What a reader must know before trusting this reference's times."""
+    if reference.shortfall:
+        return [reference.shortfall]
     found = [] if reference.validated else [UNVALIDATED]
     return found if reference.calibrated_on == "lines" else [*found, calibration(reference)]
 

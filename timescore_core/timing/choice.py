@@ -4,21 +4,36 @@ from collections.abc import Mapping
 
 import polars as pl
 
-_CRITERIA = {"dated_share": pl.Float64, "has_intervals": pl.Boolean, "median_correlation": pl.Float64}
+ALIKE = 0.05  # in mean correlation: references of one lineage differ by this much through their genes alone
+
+_COLUMNS = pl.Schema(
+    {"reference": pl.String, "dated_share": pl.Float64, "has_intervals": pl.Boolean}
+    | dict.fromkeys(("median_correlation", "mean_correlation", "error_days"), pl.Float64)
+)
 
 
-def rank_references(scores: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
-    """By each criterion in turn. None is `best` if none dates a sample."""
+def rank_references(
+    scores: Mapping[str, pl.DataFrame], errors: Mapping[str, float | None] = {}
+) -> pl.DataFrame:
+    """By how well the samples correlate with each, and among those that fit alike by validated error.
+
+    `errors` are in days. One that dates no sample comes last, and is never `best`.
+    """
     rows = [
         (
             name,
             table["predicted_time"].count() / table.height,
             table["calibrated_on"].count() > 0,
             table["correlation"].median(),
+            table["correlation"].fill_null(0).mean(),  # a sample that cannot be compared is no evidence
+            errors.get(name),
         )
         for name, table in sorted(scores.items())
     ]
-    ranked = pl.DataFrame(rows, schema={"reference": pl.String, **_CRITERIA}, orient="row").sort(
-        *_CRITERIA, descending=True, nulls_last=True, maintain_order=True
+    dates, fit = pl.col("dated_share") > 0, pl.col("mean_correlation")
+    table = pl.DataFrame(rows, schema=_COLUMNS, orient="row")
+    shortfall = ((fit.max().over(dates) - fit) / ALIKE).floor()
+    ranked = table.sort(
+        ~dates, shortfall, "error_days", ~pl.col("has_intervals"), -fit, nulls_last=True, maintain_order=True
     )
-    return ranked.with_columns(best=(pl.int_range(pl.len()) == 0) & (pl.col("dated_share") > 0))
+    return ranked.with_columns(best=(pl.int_range(pl.len()) == 0) & dates)

@@ -9,15 +9,9 @@ from timescore_core.arrays import Floats, Mask
 from timescore_core.timing.cross_fitting import Landings, Scatter, cross_fit
 from timescore_core.timing.options import Method
 from timescore_core.timing.projection import Projection
+from timescore_core.timing.settings import IntervalSettings, Settings
 from timescore_core.timing.spaces import GeneScaling, noise_scaling, plain_scaling, timepoint_axes
 from timescore_core.timing.trajectory import Trajectory, components_needed
-
-LEVEL = 0.9
-Z = 1.645  # normal SDs on each side of such an interval
-MIN_CALIBRATION = 9  # held-out samples: the fewest that can bound a 90% interval
-GENES_A_TIMEPOINT = 10  # with fewer, the axes span a held-out sample's noise, and intervals run narrow
-PACE = 1 / 3  # of a step between timepoints: how unevenly time may pass within it, which no fold can see
-UNFAMILIAR = 4.0  # a misfit that held-out samples hardly reach: twice their usual distance
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +44,7 @@ class Clock:
     loadings: Floats  # genes x axes
     scatter: Scatter
     calibration: Calibration
+    intervals: IntervalSettings
 
     def read(self, values: Floats) -> Readings:
         scaled, usual = self.scaling(values).T, self.calibration
@@ -57,21 +52,24 @@ class Clock:
         widening = np.fmax(misfits, 1)
         projection = self.scatter.project(scaled @ self.loadings, widening, self.times)
         least = projection.squared_distance
-        lower, upper, ambiguous = projection.within(usual.tolerance * (least + usual.usual_error))
-        ambiguous |= upper - lower > np.ptp(self.times) / 2
-        earliest, latest = _pace_bounds(projection)
+        lower, upper, gap = projection.within(usual.tolerance * (least + usual.usual_error))
+        span, intervals = np.ptp(self.times), self.intervals
+        ambiguous = (gap > intervals.ambiguous_gap * span) | (
+            upper - lower > intervals.ambiguous_width * span
+        )
+        earliest, latest = _pace_bounds(projection, intervals.pace)
         lower, upper = np.minimum(lower, earliest), np.maximum(upper, latest)
         # The calibration says little of such a sample, so it is only placed between whole timepoints.
-        coarse = (misfits > UNFAMILIAR) & np.isfinite(lower)
+        coarse = (misfits > intervals.unfamiliar) & np.isfinite(lower)
         lower[coarse] = self.times[np.searchsorted(self.times[1:], lower[coarse], "right")]
         upper[coarse] = self.times[np.searchsorted(self.times[:-1], upper[coarse])]
         return Readings(projection.nearest_time, least * widening, misfits, lower, upper, ambiguous)
 
 
-def fit_clock(trajectory: Trajectory, method: Method, variance: float) -> Clock:
+def fit_clock(trajectory: Trajectory, method: Method, variance: float, settings: Settings) -> Clock:
     """With no replicates there is no noise to whiten by, and both methods are the polyline."""
     whiten = method == "whitened" and trajectory.residual_df > 0
-    scaling = noise_scaling(trajectory) if whiten else plain_scaling(trajectory)
+    scaling = noise_scaling(trajectory, settings.space.floor_df) if whiten else plain_scaling(trajectory)
     timepoints = len(trajectory.times)
     columns = np.hstack([scaling(trajectory.means), scaling.differences(trajectory.residuals)])
 
@@ -80,30 +78,41 @@ def fit_clock(trajectory: Trajectory, method: Method, variance: float) -> Clock:
     compact = np.linalg.cholesky(gram + 1e-11 * gram.trace() * np.eye(len(gram))).T
     means, residuals = compact[:, :timepoints], compact[:, timepoints:]
     means = means - means.mean(axis=1, keepdims=True)
-    axes = timepoint_axes(means, residuals if whiten else None)
+    axes = timepoint_axes(means, residuals if whiten else None, settings.space.ridge)
     kept = slice(None if whiten else components_needed(axes.variances / axes.variances.sum(), variance))
     centroids, loadings = axes.centroids[:, kept], columns @ np.linalg.solve(compact, axes.loadings[:, kept])
 
-    landings = cross_fit(trajectory, means, residuals, whiten)
+    landings = cross_fit(trajectory, means, residuals, whiten, settings.space.ridge)
     scatter = Scatter.of(landings, centroids) if whiten else Scatter.even(centroids)
-    calibration = _calibrate(landings, centroids, trajectory.times, len(trajectory.means), whiten)
-    return Clock(trajectory.times, scaling, columns[:, :timepoints], loadings, scatter, calibration)
+    calibration = _calibrate(
+        landings, centroids, trajectory.times, len(trajectory.means), whiten, settings.intervals
+    )
+    return Clock(
+        trajectory.times, scaling, columns[:, :timepoints], loadings, scatter, calibration, settings.intervals
+    )
 
 
-def genes_for_intervals(times: Floats) -> int:
-    return GENES_A_TIMEPOINT * len(times)
+def genes_for_intervals(times: Floats, intervals: IntervalSettings) -> int:
+    return intervals.genes_a_timepoint * len(times)
 
 
-def _pace_bounds(projection: Projection) -> tuple[Floats, Floats]:
+def _pace_bounds(projection: Projection, pace: float) -> tuple[Floats, Floats]:
     times, steps = projection.times, np.arange(len(projection.times))
     position = np.interp(projection.nearest_time, times, steps)
-    return np.interp(position - PACE, steps, times), np.interp(position + PACE, steps, times)
+    return np.interp(position - pace, steps, times), np.interp(position + pace, steps, times)
 
 
-def _calibrate(landings: Landings, centroids: Floats, times: Floats, genes: int, whiten: bool) -> Calibration:
+def _calibrate(
+    landings: Landings,
+    centroids: Floats,
+    times: Floats,
+    genes: int,
+    whiten: bool,
+    intervals: IntervalSettings,
+) -> Calibration:
     """Conformal: the tolerance at which nine in ten held-out samples' intervals reach their recorded time."""
     usual_distance = float(np.median(landings.distances)) if len(landings.folds) else np.nan
-    if len(landings.folds) < MIN_CALIBRATION or genes < genes_for_intervals(times):
+    if len(landings.folds) < intervals.min_calibration or genes < genes_for_intervals(times, intervals):
         return Calibration(usual_distance, np.nan, np.nan)
     parts = []
     for fold in np.unique(landings.folds):
@@ -111,15 +120,15 @@ def _calibrate(landings: Landings, centroids: Floats, times: Floats, genes: int,
         scatter = Scatter.of(others, centroids) if whiten else Scatter.even(centroids)
         projection = scatter.project(held.shares @ centroids, held.distances / usual_distance, times)
         to_truth = projection.to_vertices[np.arange(len(held.folds)), held.timepoints]
-        earliest, latest = _pace_bounds(projection)
+        earliest, latest = _pace_bounds(projection, intervals.pace)
         reached = (earliest <= times[held.timepoints]) & (times[held.timepoints] <= latest)
         excess = np.where(reached, 0, projection.excess_to_reach(held.timepoints))
         parts.append([to_truth, projection.squared_distance, excess])
     to_truth, least, excess = np.hstack(parts)
     usual_error = float(np.median(to_truth))
     ordered = np.sort(excess / (least + usual_error))
-    tolerance = float(ordered[ceil(LEVEL * (len(ordered) + 1) - 1e-9) - 1])
+    tolerance = float(ordered[ceil(intervals.level * (len(ordered) + 1) - 1e-9) - 1])
     if len(parts) == 2:  # the folds see one difference from both sides, so each has learnt the other's errors
-        tolerance *= 2
+        tolerance *= intervals.two_fold_factor
     # Never below the tolerance for normal noise, where both distances are about one unit an axis.
-    return Calibration(usual_distance, usual_error, max(tolerance, Z**2 / (2 * centroids.shape[1])))
+    return Calibration(usual_distance, usual_error, max(tolerance, intervals.z**2 / (2 * centroids.shape[1])))

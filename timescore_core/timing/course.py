@@ -19,6 +19,7 @@ from timescore_core.threads import blocks, in_threads
 from timescore_core.times import read_times
 from timescore_core.timing.options import FitOptions
 from timescore_core.timing.scale import Scale
+from timescore_core.timing.settings import DEFAULTS, Settings
 
 MAX_TIMEPOINTS = 300
 NEAR_EMPTY = 0.01  # of the median library
@@ -33,6 +34,7 @@ class TimeCourse:
     group: str | None
     covariates: dict[str, NDArray[Any]]  # by column, the group's included
     supplied: Study | None  # a normalised matrix of the same genes and samples
+    settings: Settings  # that its reference and folds will keep
 
     def take_samples(self, which: Mask) -> Self:
         return replace(
@@ -70,16 +72,18 @@ class TimeCourse:
 
     @cached_property
     def scale(self) -> Scale:
-        values = self.study.values
+        values, settings = self.study.values, self.settings.scale
         if self.supplied:
-            return Scale("supplied", self.supplied.values.mean(axis=1))
+            return Scale("supplied", self.supplied.values.mean(axis=1), settings)
         if self.study.units == "log":
-            return Scale("log", values.mean(axis=1))
+            return Scale("log", values.mean(axis=1), settings)
         sizes = size_factors(values)
         levels = np.log2(np.where(sizes.gene_means > 0, sizes.gene_means, np.nan))
         if self.study.units == "counts":
-            return Scale("counts", levels, trend=blind_trend(values, sizes.factors))
-        return Scale("linear", levels, pseudo_count=float(np.mean(values.sum(axis=0) / sizes.factors) / 1e6))
+            return Scale("counts", levels, settings, trend=blind_trend(values, sizes.factors))
+        return Scale(
+            "linear", levels, settings, pseudo_count=float(np.mean(values.sum(axis=0) / sizes.factors) / 1e6)
+        )
 
     @cached_property
     def normalized(self) -> NDArray[np.float32]:
@@ -126,7 +130,9 @@ def time_course(study: Study, options: FitOptions, normalized: Study | None = No
         study = study.noting(f"Column '{column}' seems to name lines. To validate on them, give --group.")
     if times.column in covariates:
         raise TimescoreError(f"'{times.column}' is the time, so it cannot also be the group or a covariate.")
-    return TimeCourse(study, times.column, times.values[samples], times.unit, group, covariates, supplied)
+    return TimeCourse(
+        study, times.column, times.values[samples], times.unit, group, covariates, supplied, DEFAULTS
+    )
 
 
 def _usable_samples(study: Study, timed: Mask) -> tuple[Study, Mask]:

@@ -29,7 +29,9 @@ class Landings:
         return type(self)(*(getattr(self, field.name)[which] for field in fields(self)))
 
 
-def cross_fit(trajectory: Trajectory, means: Floats, residuals: Floats, whiten: bool) -> Landings:
+def cross_fit(
+    trajectory: Trajectory, means: Floats, residuals: Floats, whiten: bool, ridge: float
+) -> Landings:
     """`means` and `residuals` are the trajectory's, scaled, in any orthonormal coordinates."""
     timepoints, count = trajectory.timepoints, len(trajectory.times)
     members = np.eye(count)[timepoints]
@@ -44,7 +46,7 @@ def cross_fit(trajectory: Trajectory, means: Floats, residuals: Floats, whiten: 
         vertices = (means + shift)[:, kept]
         centre = vertices.mean(axis=1, keepdims=True)
         training = residuals[:, ~held] - shift[:, timepoints[~held]] if whiten else None
-        axes = timepoint_axes(vertices - centre, training)
+        axes = timepoint_axes(vertices - centre, training, ridge)
 
         landing = held & kept[timepoints]
         samples = means[:, timepoints[landing]] + residuals[:, landing]

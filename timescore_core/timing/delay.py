@@ -83,7 +83,7 @@ def estimate_delay(study: Study, reference: Reference, options: DelayOptions) ->
     for contrast in contrasts:
         both = samples.filter(pl.col("condition").is_in([baseline, contrast])).sort("sample_id")
         used, replicates = _with_units(both.with_columns(treated=pl.col("condition") == contrast))
-        lag = estimate_lag(used, reference.times, paired=replicates == "paired lines")
+        lag = estimate_lag(used, reference.times, replicates == "paired lines", reference.settings.intervals)
         tested = _test_genes(used, replicates, normalized, reference)
         row = vars(lag) | {"contrast": contrast, "time_unit": reference.time_unit, "replicates": replicates}
         if tested is None:

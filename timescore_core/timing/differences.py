@@ -8,7 +8,6 @@ import polars as pl
 from timescore_core.arrays import Floats
 from timescore_core.counts.fdr import benjamini_hochberg
 from timescore_core.threads import thread_count
-from timescore_core.timing.clock import PACE
 from timescore_core.timing.moderated import moderated_f_test
 from timescore_core.timing.reference import Reference
 
@@ -47,7 +46,8 @@ def interpolation_allowance(reference: Reference, samples: pl.DataFrame) -> Floa
         bends = np.abs(means - means[:, ::-1]) / 2
     position = np.interp(samples["nearest_time"].to_numpy(), times, np.arange(len(times)))
     treated = samples["treated"].to_numpy()
-    apart = min(abs(position[treated].mean() - position[~treated].mean()) / PACE, 1)
+    pace = reference.settings.intervals.pace
+    apart = min(abs(position[treated].mean() - position[~treated].mean()) / pace, 1)
     steps = np.unique(np.minimum(position.astype(np.intp), len(times) - 2))
     nearby = np.maximum(bends[:, steps], bends[:, steps + 1]).mean(axis=1)
     return np.asarray(apart * nearby / np.sqrt(samples["observed_time"].n_unique()))

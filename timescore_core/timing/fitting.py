@@ -7,20 +7,24 @@ from timescore_core.arrays import Floats, Indices
 from timescore_core.counts.trend import LocalTrend
 from timescore_core.errors import TimescoreError
 from timescore_core.threads import blocks
-from timescore_core.timing.clock import MIN_CALIBRATION, genes_for_intervals
+from timescore_core.timing.clock import genes_for_intervals
 from timescore_core.timing.course import TimeCourse
 from timescore_core.timing.holding_out import calibration_split, validation_split
 from timescore_core.timing.options import FitOptions
 from timescore_core.timing.reference import Reference
+from timescore_core.timing.skill import Skill, quick_skill
 from timescore_core.timing.trajectory import Trajectory
 
 MAX_RESIDUALS = 400  # samples kept for whitening and calibration, whose cost grows with their square
 
 
-def fit_trajectory(course: TimeCourse, genes: pl.DataFrame, options: FitOptions) -> Reference:
-    """`genes` is the course's table from `select_temporal_genes`."""
+def fit_trajectory(
+    course: TimeCourse, genes: pl.DataFrame, options: FitOptions, is_fold: bool = False
+) -> Reference:
+    """`genes` is the course's table from `select_temporal_genes`. A fold's own skill is not measured."""
     temporal = np.flatnonzero(genes["selected"].to_numpy())
-    split = calibration_split(course, MIN_CALIBRATION)
+    intervals = course.settings.intervals
+    split = calibration_split(course, intervals.min_calibration)
     folds = split.folds if split else np.full(len(course.timepoints), -1)
     validated = options.validate and validation_split(course) is not None
     return Reference(
@@ -35,10 +39,23 @@ def fit_trajectory(course: TimeCourse, genes: pl.DataFrame, options: FitOptions)
         method=options.method,
         variance=options.variance,
         group=course.group,
-        calibrated_on=split.unit if split and len(temporal) >= genes_for_intervals(course.times) else None,
+        calibrated_on=split.unit
+        if split and len(temporal) >= genes_for_intervals(course.times, intervals)
+        else None,
         validated=validated,
+        settings=course.settings,
+        skill=None if is_fold else _skill(course, genes),
         notes=(*course.study.notes, *_notes(course, genes, options, validated)),
     )
+
+
+def _kept_samples(course: TimeCourse) -> Indices:
+    return np.sort(np.random.default_rng(0).permutation(len(course.timepoints))[:MAX_RESIDUALS])
+
+
+def _skill(course: TimeCourse, genes: pl.DataFrame) -> Skill:
+    expressed, kept = np.flatnonzero(genes["expressed"].to_numpy()), _kept_samples(course)
+    return quick_skill(course.normalized[np.ix_(expressed, kept)], course.sample_times[kept])
 
 
 def _trajectory(course: TimeCourse, temporal: Indices, folds: Indices) -> Trajectory:
@@ -53,7 +70,7 @@ def _trajectory(course: TimeCourse, temporal: Indices, folds: Indices) -> Trajec
     squares = np.sum([(residuals(part) ** 2).sum(axis=1) for part in blocks(samples, 256)], axis=0)
     if samples > len(course.times) and np.median(squares) < 1e-9:
         raise TimescoreError("Most genes do not vary between replicates. Are they copies of one sample?")
-    kept = np.sort(np.random.default_rng(0).permutation(samples)[:MAX_RESIDUALS])
+    kept = _kept_samples(course)
     return Trajectory(
         times=course.times,
         replicates=np.bincount(course.timepoints),
@@ -73,7 +90,7 @@ def _notes(course: TimeCourse, genes: pl.DataFrame, options: FitOptions, validat
         f"{course.times[-1]:g} {course.time_unit}. Of {genes.height:,} genes, {expressed:,} are expressed, "
         f"{tested}and {selected:,} change by enough."
     ]
-    if selected < (needed := genes_for_intervals(course.times)):
+    if selected < (needed := genes_for_intervals(course.times, course.settings.intervals)):
         notes.append(
             f"There are no intervals: {len(course.times)} timepoints need {needed:,} temporal genes. "
             "Merge neighbouring timepoints, or loosen the gene filters."

@@ -57,7 +57,7 @@ def _fit_fold(course: TimeCourse, options: FitOptions, task: tuple[str, Mask]) -
     name, held_out = task
     training = course.take_samples(~held_out)
     try:
-        reference = fit_trajectory(training, filter_genes(training, options), options)
+        reference = fit_trajectory(training, filter_genes(training, options), options, is_fold=True)
     except TimescoreError as error:
         advice = "To fit without validation, give --no-validate."
         raise TimescoreError(f"With {name} held out for validation: {error} {advice}") from error

@@ -7,7 +7,7 @@ import polars as pl
 from scipy.special import stdtrit
 
 from timescore_core.arrays import Floats
-from timescore_core.timing.clock import LEVEL, PACE
+from timescore_core.timing.settings import IntervalSettings
 
 LAB_PACE = 0.5  # how much faster or slower than the reference's a lab's protocol may run
 
@@ -21,7 +21,7 @@ class Lag:
     reason: str | None = None  # why a figure is missing, or the interval wide
 
 
-def estimate_lag(samples: pl.DataFrame, timepoints: Floats, paired: bool) -> Lag:
+def estimate_lag(samples: pl.DataFrame, timepoints: Floats, paired: bool, intervals: IntervalSettings) -> Lag:
     """`samples` has the score columns, `unit` (the replicate) and `treated`."""
     if samples["observed_time"].is_null().all():
         samples = samples.with_columns(observed_time=0.0)
@@ -45,7 +45,8 @@ def estimate_lag(samples: pl.DataFrame, timepoints: Floats, paired: bool) -> Lag
     if min(map(len, parts)) < 2:
         return Lag(lag, groups=groups, reason="an interval needs two replicates of each condition")
     gap = 0.0 if _share_a_time(leads) else float(np.ptp(_by_condition(leads, "observed_time")))
-    margin = float(np.linalg.norm([_welch_margin(parts), _pace_margin(leads, timepoints), LAB_PACE * gap]))
+    margins = _welch_margin(parts, intervals.level), _pace_margin(leads, timepoints, intervals.pace)
+    margin = float(np.linalg.norm([*margins, LAB_PACE * gap]))
     reason = (
         "the conditions share no recorded time, so the lab's own pace widens the interval" if gap else None
     )
@@ -76,14 +77,14 @@ def _by_condition(samples: pl.DataFrame, column: str) -> Floats:
     return samples.group_by("treated").agg(pl.mean(column))[column].to_numpy()
 
 
-def _welch_margin(parts: list[Floats]) -> float:
+def _welch_margin(parts: list[Floats], level: float) -> float:
     variances = np.array([max(part.var(ddof=1), 1e-12) / len(part) for part in parts])
     df = variances.sum() ** 2 / np.sum(variances**2 / [len(part) - 1 for part in parts])
-    return float(stdtrit(df, (1 + LEVEL) / 2) * np.sqrt(variances.sum()))
+    return float(stdtrit(df, (1 + level) / 2) * np.sqrt(variances.sum()))
 
 
-def _pace_margin(leads: pl.DataFrame, timepoints: Floats) -> float:
+def _pace_margin(leads: pl.DataFrame, timepoints: Floats, pace: float) -> float:
     """Uneven pace between timepoints misplaces all replicates alike. Only further stages average it out."""
     times = leads["predicted_time"].to_numpy()
     steps = np.diff(timepoints)[np.searchsorted(timepoints[1:-1], times)]
-    return float(PACE * steps.mean() * np.sqrt(2 / leads["observed_time"].n_unique()))
+    return float(pace * steps.mean() * np.sqrt(2 / leads["observed_time"].n_unique()))

@@ -34,11 +34,13 @@ class FitOptions(TimeOptions):
 
 @dataclass(frozen=True)
 class ScoreOptions(TimeOptions):
-    min_correlation: float = option(0.65, "A sample that fits the trajectory less well is off_trajectory.")
+    min_correlation: float | None = option(
+        None, "A sample that fits less well is off_trajectory. Default: the reference's own, 0.65."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_between("min_correlation", self.min_correlation, -1, 1)
+        require_between("min_correlation", self.min_correlation or 0, -1, 1)
 
 
 @dataclass(frozen=True)

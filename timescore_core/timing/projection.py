@@ -6,9 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from timescore_core.arrays import Floats, Indices, Mask
-
-DISTANT = 0.1  # of the reference's span: a wider gap between well-fitting stretches is ambiguous
+from timescore_core.arrays import Floats, Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +36,16 @@ class Projection:
         segment = self._to_segments.argmin(axis=1)
         return np.asarray(self._time_at(np.clip(self._foot, 0, 1))[np.arange(len(segment)), segment])
 
-    def within(self, excess: Floats) -> tuple[Floats, Floats, Mask]:
-        """The first and last time within `excess` of the least distance, and whether a gap splits them."""
+    def within(self, excess: Floats) -> tuple[Floats, Floats, Floats]:
+        """The first and last time within `excess` of the least distance, and the widest gap between."""
         limit = (self.squared_distance + excess)[:, None]
         reach = np.sqrt(np.maximum(limit - self._to_lines, 0) / self._lengths)
         inside = self._to_segments <= limit
         starts = np.where(inside, self._time_at(np.clip(self._foot - reach, 0, 1)), np.nan)
         ends = np.where(inside, self._time_at(np.clip(self._foot + reach, 0, 1)), np.nan)
         gaps = starts[:, 1:] - np.fmax.accumulate(ends, axis=1)[:, :-1]
-        split = (gaps > DISTANT * np.ptp(self.times)).any(axis=1)
-        return np.fmin.reduce(starts, axis=1), np.fmax.reduce(ends, axis=1), np.asarray(split)
+        widest = np.fmax.reduce(gaps, axis=1, initial=0)
+        return np.fmin.reduce(starts, axis=1), np.fmax.reduce(ends, axis=1), widest
 
     def excess_to_reach(self, timepoints: Indices) -> Floats:
         """The least `excess` at which each sample's interval spans its timepoint."""

@@ -9,18 +9,19 @@ from timescore_core.arrays import Floats, Indices
 from timescore_core.counts.trend import Trend
 from timescore_core.counts.vst import stabilise
 from timescore_core.study import Units
+from timescore_core.timing.settings import ScaleSettings
 
 ScaleKind: TypeAlias = Units | Literal["supplied"]
 
 _LOG2_OF_BASES = np.log2([2, np.e, 10])
 _BETWEEN_BASES = np.divide.outer(_LOG2_OF_BASES, _LOG2_OF_BASES).ravel()
-_MAX_ZEROS = 0.1  # among the genes that a size factor is the median of
 
 
 @dataclass(frozen=True, eq=False)
 class Scale:
     kind: ScaleKind  # the reference's own units
     levels: Floats  # each gene's mean log value; NaN for genes that take no part in scaling
+    settings: ScaleSettings
     trend: Trend | None = None  # of the VST, for counts
     pseudo_count: float = 0.0  # for linear units
 
@@ -41,25 +42,25 @@ class Scale:
 
     def _as_amounts(self, sample: Floats, units: Units, anchors: Indices, levels: Floats) -> Floats:
         if units == "log":
-            sample = np.exp2(sample * _change_of_base(_LOG2_OF_BASES, sample[anchors], levels))
+            sample = np.exp2(sample * _change_of_base(_LOG2_OF_BASES, sample[anchors], levels, self.settings))
             sample = sample - np.nanmin(sample)  # the pseudo-count, or an array's background
-        scaled = sample / _size_factor(sample[anchors], levels)
+        scaled = sample / _size_factor(sample[anchors], levels, self.settings)
         return stabilise(scaled, self.trend) if self.trend else np.log2(scaled + self.pseudo_count)
 
     def _as_logs(self, sample: Floats, units: Units, anchors: Indices, levels: Floats) -> Floats:
         if units != "log":
-            sample = np.log2(sample + np.nanmean(sample) / 50)  # about one per million, in a whole genome
-        sample = sample * _change_of_base(_BETWEEN_BASES, sample[anchors], levels)
+            sample = np.log2(sample + np.nanmean(sample) / self.settings.pseudo_count_divisor)
+        sample = sample * _change_of_base(_BETWEEN_BASES, sample[anchors], levels, self.settings)
         return np.asarray(sample - np.median(sample[anchors] - levels))
 
 
-def _size_factor(amounts: Floats, levels: Floats) -> float:
+def _size_factor(amounts: Floats, levels: Floats, settings: ScaleSettings) -> float:
     """The median ratio to the reference's geometric means, which arrive highest first.
 
     Leaving out zeros would inflate the median of a shallow library, so only its best-read genes are used.
     """
     used = len(amounts)
-    while used > 100 and np.count_nonzero(amounts[:used]) < (1 - _MAX_ZEROS) * used:
+    while used > settings.min_anchors and np.count_nonzero(amounts[:used]) < (1 - settings.max_zeros) * used:
         used //= 2
     read = slice(used) if amounts.all() else np.flatnonzero(amounts[:used] > 0)
     ratios = np.log2(amounts[read]) - levels[read]
@@ -67,7 +68,8 @@ def _size_factor(amounts: Floats, levels: Floats) -> float:
     return float(np.exp2(np.partition(ratios, middle)[middle].mean())) if len(ratios) else np.nan
 
 
-def _change_of_base(factors: Floats, logs: Floats, levels: Floats) -> float:
+def _change_of_base(factors: Floats, logs: Floats, levels: Floats, settings: ScaleSettings) -> float:
     """The factor that best matches the spread of the upper half, which pseudo-counts and background spare."""
-    ours, theirs = (max(np.ptp(np.quantile(values, [0.5, 0.98])), 1e-9) for values in (logs, levels))
+    between = [settings.spread_from, settings.spread_to]
+    ours, theirs = (max(np.ptp(np.quantile(values, between)), 1e-9) for values in (logs, levels))
     return float(factors[np.argmin(np.abs(np.log(factors * ours / theirs)))])

@@ -15,10 +15,11 @@ from timescore_core.study import Study
 from timescore_core.threads import blocks, one_blas_thread
 from timescore_core.times import read_times, without_stage_names
 from timescore_core.timing import screening
-from timescore_core.timing.clock import UNFAMILIAR, Readings, fit_clock, genes_for_intervals
+from timescore_core.timing.clock import Readings, fit_clock, genes_for_intervals
 from timescore_core.timing.options import ScoreOptions
 from timescore_core.timing.reference import Normalized, Reference
 from timescore_core.timing.swaps import possible_swaps
+from timescore_core.timing.time_unit import require_suitable_times
 
 SCORE_COLUMNS: dict[str, Any] = {
     "sample_id": pl.String,
@@ -38,6 +39,11 @@ class Scores:
     notes: tuple[str, ...]
 
 
+@dataclass(frozen=True, eq=False)
+class _Chunk(Scores):
+    unitless: str | None  # the column of times, if their unit was assumed
+
+
 def score(study: Study, reference: Reference, options: ScoreOptions | None = None) -> Scores:
     return score_chunks([study], reference, options)
 
@@ -50,19 +56,23 @@ def score_chunks(
 ) -> Scores:
     """Score a cohort that arrives some samples at a time."""
     options = options or ScoreOptions()
+    if reference.shortfall:
+        raise TimescoreError(reference.shortfall)
     parts = list(_scored_chunks(chunks, reference, options, executor))
     table = pl.concat(part.table for part in parts)
     if reference.scale.kind == "supplied" and table["reason"].str.contains("scale").fill_null(False).all():
         raise TimescoreError(f"Sample '{table['sample_id'][0]}', like all others: {table['reason'][0]}.")
+    if column := next((part.unitless for part in parts if part.unitless), None):
+        require_suitable_times(table, reference, column)
     notes = dict.fromkeys(note for part in parts for note in part.notes)
     return Scores(table, (*notes, *_notes(table, reference)))
 
 
 def _scored_chunks(
     chunks: Iterable[Study], reference: Reference, options: ScoreOptions, executor: Executor | None
-) -> Iterator[Scores]:
+) -> Iterator[_Chunk]:
     # Executor.map would read every chunk into memory before the first is scored.
-    pending: deque[Future[Scores]] = deque()
+    pending: deque[Future[_Chunk]] = deque()
     for chunk in chunks:
         if executor is None:
             yield _score_chunk(chunk, reference, options)
@@ -74,12 +84,13 @@ def _scored_chunks(
 
 
 @one_blas_thread()
-def _score_chunk(study: Study, reference: Reference, options: ScoreOptions) -> Scores:
+def _score_chunk(study: Study, reference: Reference, options: ScoreOptions) -> _Chunk:
     study = without_stage_names(study, options.time)
     times = read_times(study, options.time, options.time_unit, reference.time_unit)
     observed = times.in_unit(reference.time_unit) if times else np.full(study.samples.height, np.nan)
     normalized = reference.normalize(study)
-    return Scores(score_normalized(normalized, observed, reference, options), normalized.study.notes)
+    table = score_normalized(normalized, observed, reference, options)
+    return _Chunk(table, normalized.study.notes, times.column if times and times.assumed else None)
 
 
 def score_normalized(
@@ -92,7 +103,9 @@ def score_normalized(
     refusals = screening.library_refusals(normalized, reference)
     ratios = screening.ratio_refusals(normalized, reference)
     needed = screening.genes_needed(reference)
-    cut = options.min_correlation + screening.lineage_margin(reference)
+    limits = reference.settings.screening
+    cut = limits.min_correlation if options.min_correlation is None else options.min_correlation
+    cut += screening.lineage_margin(reference)
     results: list[dict[str, Any]] = [{} for _ in observed]
     for samples in _alike(measured):
         genes = shared[measured[:, samples[0]]]
@@ -103,14 +116,16 @@ def score_normalized(
                 results[sample] = {"genes_used": len(genes), **vars(cause)}
             continue
         trajectory, is_marker = reference.trajectory.take_genes(genes), markers[genes]
-        clock = fit_clock(trajectory, reference.method, reference.variance)
+        clock = fit_clock(trajectory, reference.method, reference.variance, reference.settings)
         for part in (samples[block] for block in blocks(len(samples), 256)):
             theirs = values[:, part][measured[:, part[0]]]
             readings = clock.read(theirs)
-            correlations = screening.best_correlation(theirs[is_marker], trajectory.means[is_marker])
+            correlations = screening.best_correlation(
+                theirs[is_marker], trajectory.means[is_marker], limits.min_markers
+            )
             for index, sample in enumerate(part):
                 lineage = screening.lineage_refusal(
-                    correlations[index], int(is_marker.sum()), int(markers.sum()), cut
+                    correlations[index], int(is_marker.sum()), int(markers.sum()), cut, limits
                 )
                 refusal = refusals[sample] or lineage or ratios[sample]
                 results[sample] = {
@@ -152,7 +167,7 @@ def _dated(readings: Readings, index: int, reference: Reference) -> dict[str, An
 
 
 def _notes(table: pl.DataFrame, reference: Reference) -> Iterator[str]:
-    dated = table["predicted_time"].count()
+    dated, intervals = table["predicted_time"].count(), reference.settings.intervals
     yield f"{dated:,} of {table.height:,} samples are dated, in {reference.time_unit} ({reference.method})."
     for status in ("off_trajectory", "low_quality"):
         if names := table.filter(pl.col("status") == status)["sample_id"].to_list():
@@ -164,12 +179,13 @@ def _notes(table: pl.DataFrame, reference: Reference) -> Iterator[str]:
         None: "There are no intervals, because the reference has too few replicates or genes for them.",
     }[reference.calibrated_on]
     if reference.calibrated_on and (bare := dated - table["calibrated_on"].count()):
-        needed = genes_for_intervals(reference.times)
+        needed = genes_for_intervals(reference.times, intervals)
         yield f"{bare:,} dated samples have no interval, which needs {needed:,} of the temporal genes."
-    if unfamiliar := table.filter(pl.col("misfit") > UNFAMILIAR)["calibrated_on"].count():
+    if unfamiliar := table.filter(pl.col("misfit") > intervals.unfamiliar)["calibrated_on"].count():
         yield (
-            f"{unfamiliar:,} dated samples are unlike the reference's own (misfit above {UNFAMILIAR:g}), as "
-            "another lab's usually are. Their intervals are widened to whole timepoints."
+            f"{unfamiliar:,} dated samples are unlike the reference's own (misfit above "
+            f"{intervals.unfamiliar:g}), as another lab's usually are. Their intervals are widened to "
+            "whole timepoints."
         )
     if margin := screening.lineage_margin(reference):
         yield (

@@ -59,7 +59,9 @@ def filter_genes(course: TimeCourse, options: FitOptions) -> pl.DataFrame:
             f"Too few genes change with time: {expressed.sum():,} are expressed, "
             f"{genes['significant'].sum():,} of those have padj < {options.max_padj:g}, and "
             f"{genes['selected'].sum()} of those span {options.min_range:g}. A reference needs {MIN_GENES}. "
-            "Check the times. With few replicates, raise --max-padj: 1 skips the test."
+            "Check that each sample has its right time, and that the cells change over the course. If both "
+            "hold, add replicates or loosen --max-padj and --min-range. Looser filters also let noise in, "
+            "and a reference gives dates only if it clearly beats guessing the middle of the course."
         )
     return genes
 

@@ -13,9 +13,6 @@ from numpy.typing import NDArray
 from timescore_core.arrays import Floats
 from timescore_core.timing.trajectory import Trajectory
 
-RIDGE = 0.05  # of a residual's mean squared length: weaker directions of noise are left alone
-FLOOR_DF = 10  # with this many residual degrees of freedom, the floor under genes' variances is doubled
-
 
 @dataclass(frozen=True, eq=False)
 class GeneScaling:
@@ -37,10 +34,10 @@ def plain_scaling(trajectory: Trajectory) -> GeneScaling:
     return GeneScaling(trajectory.means.mean(axis=1), np.ones(genes), np.empty((genes, 0)))
 
 
-def noise_scaling(trajectory: Trajectory) -> GeneScaling:
+def noise_scaling(trajectory: Trajectory, floor_df: float) -> GeneScaling:
     """Weights of 1 / SD. The floor grows as replicates get few, until all genes weigh the same."""
     centre = trajectory.means.mean(axis=1)
-    floor = max(float(np.median(trajectory.variances)), 1e-12) * (1 + FLOOR_DF / trajectory.residual_df)
+    floor = max(float(np.median(trajectory.variances)), 1e-12) * (1 + floor_df / trajectory.residual_df)
     weights = np.sqrt(floor / (trajectory.variances + floor))
     # A wrong size factor shifts all genes alike; another depth or platform tilts low genes against high.
     nuisance = np.linalg.qr(np.column_stack([weights, weights * centre]))[0]
@@ -56,12 +53,12 @@ class Axes:
     variances: Floats  # of the centroids along each axis, largest first
 
 
-def timepoint_axes(means: Floats, residuals: Floats | None) -> Axes:
+def timepoint_axes(means: Floats, residuals: Floats | None, ridge: float) -> Axes:
     """From centred means (dimensions x timepoints), under the metric (RR' + ridge I)^-1 of residuals R."""
     whitened = means
     if residuals is not None and np.any(residuals):
         gram = residuals.T @ residuals
-        gram[np.diag_indices_from(gram)] += RIDGE * gram.diagonal().mean()
+        gram[np.diag_indices_from(gram)] += ridge * gram.diagonal().mean()
         whitened = means - residuals @ np.linalg.solve(gram, residuals.T @ means)
     variances, vectors = np.linalg.eigh(means.T @ whitened)
     keep = np.flatnonzero(variances > 1e-8 * variances[-1])[::-1]

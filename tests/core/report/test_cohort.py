@@ -108,10 +108,10 @@ def test_the_methods_state_the_options_and_only_the_tests_that_were_made():
         tissues = {"t": mapped(study, simulated_tissues(), by="condition", **options, **more)}
         return cohort_methods(CohortResults({}, tissues, mapping=MapOptions(**options)))
 
-    tested, untested = methods(baseline="control"), methods()
+    tested, untested = methods(baseline="control"), methods(against_others=True)
     for words in ("from control", "no transformation", "Welch", "bottom 10%", "discovery rate of 0.05"):
         assert words in tested
-    assert "from the cohort's mean" in untested
+    assert "relative to the others" in untested
     assert "were not tested" in untested
     assert "transformation" not in untested
 
@@ -133,7 +133,7 @@ def test_users_names_stay_text_everywhere(write, tmp_path, visit):
     delay = estimate_delay(study, fit.reference, DelayOptions(by="condition", baseline="_$control$"))
     atlas = simulated_tissues()
     atlas = replace(atlas, signatures=tuple(f"{name} ${SCRIPT}$ of a long name" for name in atlas.signatures))
-    tissues = mapped(study, atlas, by="sample_id")
+    tissues = mapped(study, atlas, against_others=True, by="sample_id")
     timing = {f"../{SCRIPT}": timed(study, fit, delay=delay), f"../{SCRIPT}2": timed(study, fit)}
     results = CohortResults(timing, {SCRIPT: tissues}, study.samples, "condition", "_$control$", [SCRIPT])
     report = write(write_cohort_report, tmp_path / "out", SCRIPT, results, {SCRIPT: SCRIPT})
@@ -151,7 +151,7 @@ def test_two_thousand_samples_on_many_models_stay_readable_and_small(write, tmp_
     fit, study = simulated_fit(), simulate_cohort(lines=100, times=np.arange(1, 11))
     timing, tissues = (
         timed(study, fit),
-        mapped(study.take_samples(np.arange(80)), simulated_tissues(), by="sample_id"),
+        mapped(study.take_samples(np.arange(80)), simulated_tissues(), against_others=True, by="sample_id"),
     )
     results = CohortResults(
         {f"r{n}": timing for n in range(4)}, {f"c{n}": tissues for n in range(2)}, study.samples

@@ -1,9 +1,13 @@
 import polars as pl
 import pytest
 
+from timescore_core.physiospace.mapping import map_study
+from timescore_core.physiospace.options import MapOptions
 from timescore_core.physiospace.scores import COLUMNS
+from timescore_core.physiospace.signatures import build_compendium
 from timescore_core.report.contrasts import evidence, surest
-from timescore_core.report.findings import identities, leads_and_lags, placings
+from timescore_core.report.findings import identities, leads_and_lags, limits, placings
+from timescore_core.simulate import simulate_atlas
 from timescore_core.timing.delay import Delay
 from timescore_core.timing.scoring import SCORE_COLUMNS
 
@@ -107,3 +111,10 @@ def test_a_sample_at_an_end_is_neither_pinned_there_nor_called_slow():
     assert "(90% interval 13.0 to the end or beyond), but may be any time later" in end
     assert behind.startswith("1 sample is behind") and behind.endswith(": slow.")
     assert ahead.startswith("1 sample is ahead") and ahead.endswith(": fast.")
+
+
+def test_scores_with_no_baseline_are_worded_as_relative_to_the_others():
+    atlas = simulate_atlas()
+    table = map_study(atlas, build_compendium(atlas), MapOptions(by="tissue", against_others=True)).table
+    assert "relative to the others, points most towards" in next(identities("tissues", table))
+    assert "some must point away" in limits([table])

@@ -18,8 +18,10 @@ from timescore_core.timing.fit import fit_reference
 from timescore_core.timing.options import FitOptions, ScoreOptions
 from timescore_core.timing.projection import Projection
 from timescore_core.timing.scoring import score, score_chunks
-from timescore_core.timing.spaces import RIDGE
+from timescore_core.timing.settings import DEFAULTS
 from timescore_core.timing.swaps import possible_swaps
+
+RIDGE = DEFAULTS.space.ridge
 
 
 def scores_of(cohort):
@@ -57,7 +59,7 @@ def test_projection_and_intervals_match_a_fine_walk_along_the_polyline(seed):
 def test_inner_folds_match_a_plain_refit_without_the_line():
     trajectory = simulated_fit().reference.trajectory.take_genes(np.arange(60))
     residuals = trajectory.residuals.astype(float)
-    landings = cross_fit(trajectory, trajectory.means, residuals, whiten=True)
+    landings = cross_fit(trajectory, trajectory.means, residuals, whiten=True, ridge=RIDGE)
     values, held = trajectory.means[:, trajectory.timepoints] + residuals, trajectory.folds == 2
     means = np.column_stack([values[:, ~held & (trajectory.timepoints == t)].mean(axis=1) for t in range(7)])
     noise = values[:, ~held] - means[:, trajectory.timepoints[~held]]
@@ -120,6 +122,7 @@ def test_a_trajectory_that_returns_on_itself_is_ambiguous():
     days = course.column("day").replace({"4.01": "12", "0.01": "16"})
     course = replace(course, samples=course.samples.with_columns(days))
     reference = fit_reference(course, FitOptions(group="cell_line", validate=False)).reference
+    reference = replace(reference, skill=None)  # returning all the way, it dates no better than a guess
     scores = score(simulate_cohort(lines=5, times=(4,), lags={"a": 0}), reference).table
     spanning = scores.filter(pl.col("lower") <= 4, pl.col("upper") >= 12)
     assert spanning.height >= 3 and set(spanning["status"]) == {"ambiguous"}

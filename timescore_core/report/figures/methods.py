@@ -10,7 +10,6 @@ from timescore_core.report.labels import title
 from timescore_core.report.plate import Plate
 from timescore_core.report.style import BLUE, GREY, VERMILION, canvas, house_style
 from timescore_core.report.wording import calibration, held_out_limit
-from timescore_core.timing.clock import LEVEL
 from timescore_core.timing.fit import Fit
 
 _LOOKS = {"polyline": (VERMILION, "s", "--"), "whitened": (BLUE, "o", "-")}
@@ -53,7 +52,8 @@ def coverage(fit: Fit) -> Plate:
         label = f"{method.capitalize()}: {fit.metrics[method]['coverage']:.0%} overall"
         handles += held.plot(times, shares, color=colour, marker=marker, linestyle=dashes, label=label)
         widths.plot(times, width, color=colour, marker=marker, linestyle=dashes)
-    handles.append(held.axhline(LEVEL, color=GREY, linestyle=":", zorder=0, label=f"Nominal {LEVEL:.0%}"))
+    level = fit.reference.settings.intervals.level
+    handles.append(held.axhline(level, color=GREY, linestyle=":", zorder=0, label=f"Nominal {level:.0%}"))
     held.set(xlabel=f"Recorded time ({unit})", ylabel="Recorded time in the interval", ylim=(0, 1.04))
     held.yaxis.set_major_formatter(PercentFormatter(1))
     widths.set(xlabel=f"Recorded time ({unit})", ylabel=f"Mean width ({unit})", ylim=(0, None))

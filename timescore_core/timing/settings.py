@@ -1,0 +1,110 @@
+"""Every number that turns a sample's values into a date, an interval and a status.
+
+A reference keeps the settings that it was fitted with, and scoring reads only those. No field has a default,
+so that nothing of the installed release can stand in for a stored value.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class ScaleSettings:
+    max_zeros: float  # share of the genes that a size factor is the median of
+    min_anchors: int  # genes: a shallow library's size factor is not cut down further
+    pseudo_count_divisor: float  # of a sample's mean, to take its logs
+    spread_from: float  # the quantiles between which the spread of log values tells their base
+    spread_to: float
+
+
+@dataclass(frozen=True)
+class ScreeningSettings:
+    min_reads: int
+    min_reads_a_gene: int  # the bound for a panel, where it is the lower
+    abundant_quantile: float  # most genes above it must have a read
+    max_shift: float  # log2 units between a supplied matrix and the reference's
+    min_genes: int  # temporal ones
+    min_gene_share: float  # the bound for a small reference, where it is the lower
+    markers: int  # the genes of widest range, over which the lineage is judged
+    min_markers: int
+    min_correlation: float  # over the markers, unless the user gives another
+    correlation_z: float  # standard errors by which a correlation over some of the markers must clear it
+    alike_correlation: float  # between a course's most unlike timepoints: the excess is added to the cut
+    max_lineage_margin: float
+    steady_range: float  # log2 units: a gene that changes by less tells abundances from ratios
+    min_steady_genes: int
+    min_steady_sd: float  # of their levels
+    min_abundance_correlation: float
+
+
+@dataclass(frozen=True)
+class SpaceSettings:
+    ridge: float  # of a residual's mean squared length: weaker directions of noise are left alone
+    floor_df: float  # with this many residual degrees of freedom, the floor under genes' variances is doubled
+
+
+@dataclass(frozen=True)
+class IntervalSettings:
+    level: float
+    z: float  # normal SDs on each side of such an interval
+    min_calibration: int  # held-out samples: the fewest that can bound it
+    genes_a_timepoint: int  # with fewer, the axes span a held-out sample's noise, and intervals run narrow
+    two_fold_factor: float  # on the tolerance, when there are only two lines or replicates
+    pace: float  # of a step between timepoints: how unevenly time may pass within it, which no fold can see
+    unfamiliar: float  # a misfit that held-out samples hardly reach
+    ambiguous_gap: float  # of the reference's span, between well-fitting stretches
+    ambiguous_width: float  # of the reference's span
+
+
+@dataclass(frozen=True)
+class Settings:
+    scale: ScaleSettings
+    screening: ScreeningSettings
+    space: SpaceSettings
+    intervals: IntervalSettings
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, dict[str, Any]]) -> Self:
+        parts: dict[str, Any] = {field.name: field.type for field in fields(cls)}
+        return cls(**{name: part(**stored[name]) for name, part in parts.items()})
+
+
+DEFAULTS = Settings(  # of a reference that is fitted now
+    ScaleSettings(
+        max_zeros=0.1,
+        min_anchors=100,
+        pseudo_count_divisor=50,  # about one per million, in a whole genome
+        spread_from=0.5,
+        spread_to=0.98,
+    ),
+    ScreeningSettings(
+        min_reads=75_000,
+        min_reads_a_gene=10,
+        abundant_quantile=0.75,
+        max_shift=1.0,
+        min_genes=200,
+        min_gene_share=0.5,
+        markers=1000,
+        min_markers=10,
+        min_correlation=0.65,
+        correlation_z=1.645,
+        alike_correlation=0.5,
+        max_lineage_margin=0.1,
+        steady_range=1.0,
+        min_steady_genes=100,
+        min_steady_sd=1.0,
+        min_abundance_correlation=1 / 3,  # the right lineage reaches about 0.6, and ratios scatter about 0
+    ),
+    SpaceSettings(ridge=0.05, floor_df=10),
+    IntervalSettings(
+        level=0.9,
+        z=1.645,
+        min_calibration=9,
+        genes_a_timepoint=10,
+        two_fold_factor=2.0,
+        pace=1 / 3,
+        unfamiliar=4.0,  # twice their usual distance
+        ambiguous_gap=0.1,
+        ambiguous_width=0.5,
+    ),
+)
