@@ -1,12 +1,11 @@
 """How results reach the disk: whole or not at all, versioned, and with users' text kept as text."""
 
-import hashlib
+import io
 import json
-import shutil
-import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from zipfile import BadZipFile
 
@@ -15,55 +14,33 @@ import polars as pl
 from numpy.typing import NDArray
 
 from timescore_core.errors import TimescoreError
+from timescore_core.own_files import OwnFiles
 
 
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
-    """A path to write a file or folder to, which replaces `target` only if the block ends well."""
+    """A path to write to, which becomes `target` only if the block ends well.
+
+    It replaces a file, and never a folder that holds anything. In a user's folder, write with `OwnFiles`.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".staging-{uuid.uuid4().hex}")
-    scratch.mkdir()
-    try:
-        draft = scratch / target.name
+    with TemporaryDirectory(prefix=".staging-", dir=target.parent, ignore_cleanup_errors=True) as scratch:
+        draft = Path(scratch, target.name)
         yield draft
-        if draft.is_dir() and target.is_dir():
-            target.rename(scratch / f"{target.name}.replaced")
         draft.replace(target)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
-@contextmanager
-def staged_model(target: Path, kind: str) -> Iterator[Path]:
-    """Like `staged`, for a folder that the user named: it replaces an earlier model, and nothing else."""
-    target = target.resolve()
-    if target.exists() and not (target / f"{kind}.json").exists() and any(target.iterdir()):
-        raise TimescoreError(f"{target} holds other files, and no {kind}. Name a new or empty folder.")
-    with staged(target) as draft:
-        draft.mkdir()
-        yield draft
-        ours = {"report.html", "figures", *(path.name for path in draft.iterdir())}
-        for path in target.iterdir() if target.exists() else ():
-            if path.name not in ours:
-                path.rename(draft / path.name)
-
-
-def file_sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def to_tsv(table: pl.DataFrame) -> str:
+def to_tsv(table: pl.DataFrame) -> bytes:
     """Tab-separated text in which a spreadsheet finds no formula: such text gets a leading apostrophe."""
     columns = [_defused(column) if column.dtype == pl.String else column for column in table]
     names = _defused(pl.Series(table.columns, dtype=pl.String))
     safe = pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
-    return safe.write_csv(separator="\t")
+    return safe.write_csv(separator="\t").encode()
 
 
-def write_tsv(table: pl.DataFrame, path: Path) -> None:
-    with staged(path) as draft:
-        draft.write_text(to_tsv(table), encoding="utf-8", newline="")
+def to_parquet(table: pl.DataFrame) -> bytes:
+    table.write_parquet(content := io.BytesIO())
+    return content.getvalue()
 
 
 def _defused(texts: pl.Series) -> pl.Series:
@@ -71,29 +48,37 @@ def _defused(texts: pl.Series) -> pl.Series:
     return texts.zip_with(is_number, texts.str.replace(r"^([=+\-@\t\r])", "'$1"))
 
 
-def save_model(
-    folder: Path, kind: str, version: int, fields: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
-) -> None:
-    """Write `<kind>.json` and `<kind>.npz`: plain JSON and plain arrays, never a pickle."""
-    folder.mkdir(parents=True, exist_ok=True)
-    np.savez(folder / f"{kind}.npz", allow_pickle=False, **arrays)
+def model_files(
+    kind: str, version: int, fields: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
+) -> dict[str, bytes]:
+    """`<kind>.json` and `<kind>.npz`: plain JSON and plain arrays, never a pickle."""
+    np.savez(content := io.BytesIO(), allow_pickle=False, **arrays)
     text = json.dumps({"format_version": version, **fields}, indent=1, allow_nan=False)
-    (folder / f"{kind}.json").write_text(text + "\n", encoding="utf-8")
+    return {f"{kind}.npz": content.getvalue(), f"{kind}.json": f"{text}\n".encode()}
 
 
-def load_model(folder: Path, kind: str, version: int) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    """The fields and arrays that `save_model` wrote."""
+def save_model(folder: Path, kind: str, files: Mapping[str, bytes]) -> None:
+    """An earlier model's report goes with that model."""
+    own = OwnFiles(folder, kind)
+    own.require_free(files)
+    if (report := OwnFiles(folder, f"{kind} report")).listed():
+        report.remove()
+    own.write(files, key=f"{kind}.json")
+
+
+def load_model(folder: Path, kind: str, version: int) -> tuple[int, dict[str, Any], dict[str, NDArray[Any]]]:
+    """The version, fields and arrays of a saved model, in any version up to `version`."""
     if not (folder / f"{kind}.json").is_file():
         raise TimescoreError(f"{folder} holds no {kind}: it has no {kind}.json.")
     try:
         fields = json.loads((folder / f"{kind}.json").read_bytes())
         found = fields.pop("format_version")
-        if found == version:
+        if found in range(1, version + 1):
             with np.load(folder / f"{kind}.npz", allow_pickle=False) as arrays:
-                return fields, dict(arrays)
+                return found, fields, dict(arrays)
     except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
         raise TimescoreError(f"The {kind} in {folder} is damaged ({error}). Build it again.") from error
     raise TimescoreError(
-        f"The {kind} in {folder} has format version {found}, and this Timescore reads version {version}. "
+        f"The {kind} in {folder} has format version {found}, and this Timescore reads up to {version}. "
         "Upgrade Timescore."
     )

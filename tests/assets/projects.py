@@ -1,6 +1,7 @@
 """Tiny simulated projects, and ways to look into them."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -43,8 +44,14 @@ def cohort(seed=1):
 
 
 def put(root, path, study, **settings):
-    write_dataset(root / "data" / path, study, settings)
-    return root / "data" / path
+    """In place of any data set of that name."""
+    folder = root / "data" / path
+    write_dataset(draft := folder.with_name(".new"), study, settings)
+    if folder.exists():
+        folder.rename(folder.with_name(".old"))
+    draft.rename(folder)
+    shutil.rmtree(folder.with_name(".old"), ignore_errors=True)
+    return folder
 
 
 def new_project(root, config=""):

@@ -12,9 +12,9 @@ from timescore_assets.cli.options import (
     Project,
     dating_settings,
     show_notes,
-    show_table,
     takes,
 )
+from timescore_assets.cli.outputs import require_safe, show_table
 from timescore_assets.settings import Settings, SourceOptions, make_options
 from timescore_assets.sources import load_study
 from timescore_core.readers.options import ReadOptions
@@ -39,6 +39,7 @@ def delay(
     from timescore_core.timing.reference import Reference
 
     settings = dating_settings(dataset, given)
+    require_safe([dataset], settings, [out, genes])
     options = make_options(DelayOptions, settings)
     model = Reference.load(model_folder("reference", reference, project))
     tissues = Compendium.load(model_folder("compendium", compendium, project)) if compendium else None

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from timescore_assets.cli.models import model_folder
-from timescore_assets.cli.options import OutFile, Project, dataset_settings, show_notes, show_table, takes
+from timescore_assets.cli.options import OutFile, Project, dataset_settings, show_notes, takes
+from timescore_assets.cli.outputs import require_safe, show_table
 from timescore_assets.cli.reports import ReportTarget, report_physioscores
 from timescore_assets.settings import Settings, SourceOptions, make_options
 from timescore_assets.sources import load_study
@@ -39,8 +40,9 @@ def map(
     from timescore_core.physiospace.compendium import Compendium
     from timescore_core.physiospace.mapping import map_gene_lists, map_study
 
+    settings = dataset_settings(dataset, given) if dataset else given
+    require_safe([dataset, up, down], settings, [out, drivers_out], report)
     if dataset and not (up or down):
-        settings = dataset_settings(dataset, given)
         options, folder = make_options(MapOptions, settings), model_folder("compendium", compendium, project)
         space = Compendium.load(folder)
         study = load_study(dataset, settings)

@@ -6,15 +6,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import Field, fields
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from timescore_assets.settings import Settings, holds_changes, read_settings
 from timescore_core.errors import TimescoreError
-
-if TYPE_CHECKING:
-    import polars as pl
 
 Dataset = Annotated[Path, typer.Argument(help="A file, a folder or a GEO accession.", metavar="DATASET")]
 Project = Annotated[Path, typer.Option(help="The project's folder.", metavar="DIR")]
@@ -70,12 +67,3 @@ def dating_settings(dataset: Path, given: Settings) -> Settings:
 def show_notes(notes: Iterable[str]) -> None:
     for note in notes:
         print(note, file=sys.stderr)
-
-
-def show_table(table: "pl.DataFrame", out: Path | None) -> None:
-    from timescore_core.storage import to_tsv, write_tsv
-
-    if out:
-        write_tsv(table, out)
-    else:
-        sys.stdout.buffer.write(to_tsv(table).encode())

@@ -1,6 +1,5 @@
 """The reports of the one-off commands. Each is written after the results, and loads matplotlib only then."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,7 @@ import typer
 from timescore_assets.cli.options import show_notes
 from timescore_assets.settings import Settings
 from timescore_assets.sources import load_chunks
-from timescore_core.storage import file_sha256, staged_model
+from timescore_core.own_files import file_sha256
 
 if TYPE_CHECKING:
     from timescore_core.physiospace.compendium import Compendium
@@ -85,18 +84,9 @@ def _checksum(model: Path) -> dict[str, str]:
 def _report_cohort(
     target: Path, dataset: Path, results: "CohortResults", provenance: Mapping[str, str]
 ) -> None:
-    """`report.json` marks a folder as a report's, which the next report may replace."""
     from timescore_core.report.cohort import write_cohort_report
-    from timescore_core.report.page import is_page
 
-    if is_page(target):
-        _announce(write_cohort_report(target, _name(dataset), results, provenance))
-        return
-    with staged_model(target, "report") as draft:
-        report = write_cohort_report(draft, _name(dataset), results, provenance)
-        figures = {"drawn": report.figures, "omitted": report.omitted, "failed": report.failed}
-        (draft / "report.json").write_text(json.dumps(figures, indent=1) + "\n", encoding="utf-8")
-    _announce(replace(report, path=target / report.path.name))
+    _announce(write_cohort_report(target, _name(dataset), results, provenance))
 
 
 def _name(path: Path) -> str:

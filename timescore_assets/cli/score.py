@@ -9,9 +9,9 @@ from timescore_assets.cli.options import (
     Project,
     dating_settings,
     show_notes,
-    show_table,
     takes,
 )
+from timescore_assets.cli.outputs import require_safe, show_table
 from timescore_assets.cli.reports import ReportTarget, report_scores
 from timescore_assets.settings import Settings, SourceOptions, make_options
 from timescore_assets.sources import load_chunks
@@ -33,6 +33,7 @@ def score(
     from timescore_core.timing.scoring import score_chunks
 
     settings = dating_settings(dataset, given)
+    require_safe([dataset], settings, [out], report)
     options = make_options(ScoreOptions, settings)
     chunks, folder = load_chunks(dataset, settings), model_folder("reference", reference, project)
     scores = score_chunks(chunks, Reference.load(folder), options)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from timescore_assets.cli.options import Dataset, dataset_settings, show_notes, takes
+from timescore_assets.cli.outputs import require_safe
 from timescore_assets.cli.reports import report_compendium
 from timescore_assets.settings import ReportOptions, Settings, SourceOptions, make_options
 from timescore_assets.sources import load_study
@@ -21,15 +22,13 @@ def signatures(
 ) -> None:
     """Build a compendium of tissue signatures from an atlas."""
     from timescore_core.physiospace.signatures import build_compendium
-    from timescore_core.storage import staged_model, write_tsv
+    from timescore_core.storage import save_model, to_tsv
 
     settings = dataset_settings(dataset, given)
     options = make_options(SignatureOptions, settings)
-    study = load_study(dataset, settings)
-    with staged_model(out, "compendium") as draft:
-        compendium = build_compendium(study, options)
-        compendium.save(draft)
-        write_tsv(compendium.table(), draft / "signatures.tsv")
+    require_safe([dataset], settings, model=(out, "compendium"))
+    compendium = build_compendium(load_study(dataset, settings), options)
+    save_model(out, "compendium", compendium.files() | {"signatures.tsv": to_tsv(compendium.table())})
     size = f"{len(compendium.signatures):,} signatures over {len(compendium.genes):,} genes"
     show_notes([*compendium.notes, f"Wrote {size} to {out}."])
     if make_options(ReportOptions, settings).report:

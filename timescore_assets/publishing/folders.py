@@ -14,7 +14,7 @@ from timescore_assets.outputs import FILES, has_table, read_table
 from timescore_assets.project import Project, write_json
 from timescore_assets.resources.registry import MODEL
 from timescore_assets.steps import Step
-from timescore_core.storage import staged, write_tsv
+from timescore_core.storage import staged, to_tsv
 
 Folders: TypeAlias = dict[str, dict[str, list[str]]]  # by folder: its `files`, and the `state` they show
 
@@ -79,8 +79,10 @@ def _write(
     """Earlier files that nothing replaces yet stay, beside a notice that names them."""
     for name, source in sources.items():
         if isinstance(source, list):
-            write_tsv(_joined(standing, source, name.removesuffix(".tsv")), folder / name)
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(to_tsv(_joined(standing, source, name.removesuffix(".tsv"))))
         else:
+            shutil.rmtree(folder / name, ignore_errors=True)
             with staged(folder / name) as draft:
                 (shutil.copytree if source.is_dir() else shutil.copyfile)(source, draft)
     earlier = [name for name in old if name not in (*sources, OUT_OF_DATE) and (folder / name).exists()]

@@ -6,11 +6,11 @@ from timescore_assets.freshness import Standing
 from timescore_assets.project import Project
 from timescore_assets.publishing.folders import results_folder
 from timescore_assets.resources.registry import MODEL
-from timescore_core.report.index import IndexEntry, reference_figures, write_index
+from timescore_core.report.index import IndexEntry, index_page, reference_figures
 
 
 def write_project_index(project: Project, standings: list[Standing]) -> None:
-    write_index(project.results / "index.html", map(_entry, standings))
+    (project.results / "index.html").write_bytes(index_page(map(_entry, standings)))
 
 
 def _entry(standing: Standing) -> IndexEntry:

@@ -14,9 +14,10 @@ from urllib.parse import quote, unquote, urlsplit
 from urllib.request import Request, urlopen
 
 from timescore_core.errors import TimescoreError
+from timescore_core.own_files import file_sha256
 from timescore_core.readers.limits import require_within
 from timescore_core.readers.text import is_web_page, open_bytes, read_to_end
-from timescore_core.storage import file_sha256, staged
+from timescore_core.storage import staged
 
 ATTEMPTS = 4
 FIRST_WAIT = 1.0  # seconds; doubles with each attempt

@@ -8,7 +8,7 @@ import polars as pl
 
 from timescore_core.arrays import Floats
 from timescore_core.errors import TimescoreError
-from timescore_core.storage import load_model, save_model
+from timescore_core.storage import load_model, model_files, save_model
 
 FORMAT_VERSION = 1
 
@@ -46,13 +46,16 @@ class Compendium:
         return pl.DataFrame({"gene_id": self.genes, **columns}, nan_to_null=True)
 
     def save(self, folder: Path | str) -> None:
+        save_model(Path(folder), "compendium", self.files())
+
+    def files(self) -> dict[str, bytes]:
         fields = {name: getattr(self, name) for name in ("signatures", "sample_counts", "notes", "genes")}
         arrays = {"values": self.values, "clustering": self.clustering}
-        save_model(Path(folder), "compendium", FORMAT_VERSION, fields, arrays)
+        return model_files("compendium", FORMAT_VERSION, fields, arrays)
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:
-        fields, arrays = load_model(Path(folder), "compendium", FORMAT_VERSION)
+        _, fields, arrays = load_model(Path(folder), "compendium", FORMAT_VERSION)
         try:
             return cls(**{name: tuple(value) for name, value in fields.items()}, **arrays)  # type: ignore[arg-type]
         except TypeError as error:

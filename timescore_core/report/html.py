@@ -1,18 +1,18 @@
 """Templates, and tables as a page shows them. Every value is escaped on its way into a page."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any, Self
 
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from timescore_core.storage import staged
-
 MAX_ROWS = 2000
 MAX_CELL = 300  # characters
 
+_BANNER = re.compile(rb'<aside id="banner">.*?</aside>', re.DOTALL)
 _TEMPLATES = Environment(
     loader=PackageLoader("timescore_core.report"),
     autoescape=True,
@@ -22,10 +22,15 @@ _TEMPLATES = Environment(
 )
 
 
-def write_html(path: Path, template: str, **values: Any) -> None:
+def render(template: str, **values: Any) -> bytes:
     text = _TEMPLATES.get_template(template).render(version=version("timescore"), **values)
-    with staged(path) as draft:
-        draft.write_text(text, encoding="utf-8", errors="replace")
+    return text.encode(errors="replace")
+
+
+def with_banner(page: bytes, links: Mapping[str, str], out_of_date: str | None = None) -> bytes:
+    """A finished page, headed by links to its neighbours and, if it is out of date, by the reason."""
+    banner = render("banner.html", links=links, out_of_date=out_of_date)
+    return _BANNER.sub(b"", page).replace(b"<body>", b"<body>" + banner, 1)
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal
 
-from timescore_core.report.html import write_html
+from timescore_core.report.html import render
 
 _HEADINGS = {"cohort": "Cohorts", "reference": "References", "compendium": "Compendia"}
 
@@ -21,12 +20,12 @@ class IndexEntry:
     warnings: Sequence[str] = ()
 
 
-def write_index(path: Path | str, entries: Iterable[IndexEntry]) -> None:
+def index_page(entries: Iterable[IndexEntry]) -> bytes:
     entries = list(entries)
     groups = {
         heading: [entry for entry in entries if entry.kind == kind] for kind, heading in _HEADINGS.items()
     }
-    write_html(Path(path), "index.html", title="Results", groups=groups)
+    return render("index.html", title="Results", groups=groups)
 
 
 def reference_figures(metrics: Mapping[str, Any]) -> dict[str, str]:

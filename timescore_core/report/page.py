@@ -11,13 +11,9 @@ from typing import Any
 import polars as pl
 
 from timescore_core.errors import TimescoreError
-from timescore_core.report.html import MAX_ROWS, Table, write_html
+from timescore_core.own_files import report_files
+from timescore_core.report.html import MAX_ROWS, Table, render
 from timescore_core.report.plate import Plate
-
-
-def is_page(target: Path) -> bool:
-    """Whether a report's target names the page itself, and not a folder."""
-    return target.suffix.lower() == ".html" and not target.is_dir()
 
 
 @dataclass(frozen=True)
@@ -37,9 +33,9 @@ class Report:
 class Page:
     def __init__(self, target: Path | str, kind: str, name: str) -> None:
         """A folder gets `report.html` and `figures`. A target `x.html` gets `x_figures` beside it."""
-        target, self._kind, self._name = Path(target), kind, name
-        self._path = target if is_page(target) else target / "report.html"
-        self._figures = self._path.with_name(f"{target.stem}_figures" if is_page(target) else "figures")
+        self._kind, self._name = kind, name
+        self._own, self._page, self._figures = report_files(Path(target), kind)
+        self._files: dict[str, bytes] = {}
         self._sections: list[tuple[str, list[tuple[str, Any]]]] = []
         self._drawn: list[str] = []
         self._omitted: dict[str, str] = {}
@@ -71,31 +67,29 @@ class Page:
             self._add("table", Table.of(title, table, caption, limit))
 
     def figure(self, name: str, title: str, draw: Callable[..., Plate], *arguments: Any) -> None:
-        """Draw and save one figure. If that cannot be done, the page gives the reason in its place."""
+        """Draw one figure. If that cannot be done, the page gives the reason in its place."""
         name = self._file_name(name)
         try:
             plate = draw(*arguments)
-            plate.save(self._figures, name)
+            self._files |= plate.files(f"{self._figures}/{name}")
         except TimescoreError as error:
             self._omitted[name] = str(error)
             self._add("omitted", {"name": name, "title": title, "reason": str(error)})
-        except OSError:
-            raise
         except Exception as error:
             logging.getLogger(__name__).debug("Figure %s failed.", name, exc_info=True)
             self._failed[name] = f"{type(error).__name__}: {error}"
             self._add("failed", {"name": name, "title": title, "reason": self._failed[name]})
         else:
             self._drawn.append(name)
-            image = b64encode((self._figures / f"{name}.svg").read_bytes()).decode()
+            image = b64encode(self._files[f"{self._figures}/{name}.svg"]).decode()
             shown = {"number": len(self._drawn), "caption": plate.caption, "image": image}
             self._add("figure", {"name": name, "title": title, "width": plate.figure.get_figwidth(), **shown})
 
     def write(self) -> Report:
         sections = [(title, blocks) for title, blocks in self._sections if blocks]
-        values = {"title": self._name, "kind": self._kind, "figures": self._figures.name}
-        write_html(self._path, "report.html", sections=sections, **values)
-        return Report(self._path, tuple(self._drawn), self._omitted, self._failed)
+        values = {"title": self._name, "kind": self._kind, "figures": self._figures}
+        self._own.write(self._files | {self._page: render("report.html", sections=sections, **values)})
+        return Report(self._own.folder / self._page, tuple(self._drawn), self._omitted, self._failed)
 
     def _add(self, kind: str, content: Any) -> None:
         if content:

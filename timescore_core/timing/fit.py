@@ -2,13 +2,13 @@
 
 import json
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import polars as pl
 
-from timescore_core.storage import write_tsv
+from timescore_core.storage import save_model, to_parquet, to_tsv
 from timescore_core.study import Study
 from timescore_core.threads import one_blas_thread
 from timescore_core.timing.course import time_course
@@ -17,7 +17,8 @@ from timescore_core.timing.folds import Progress, fit_folds
 from timescore_core.timing.options import FitOptions
 from timescore_core.timing.reference import Reference
 from timescore_core.timing.selection import select_temporal_genes
-from timescore_core.timing.validation import Validation, validate
+from timescore_core.timing.skill import validated_skill
+from timescore_core.timing.validation import Validation, clearly_worse, validate
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,22 +27,38 @@ class Fit:
     genes: pl.DataFrame
     validation: Validation
 
+    @classmethod
+    def of(cls, reference: Reference, genes: pl.DataFrame, validation: Validation) -> Self:
+        """A new fit. Its validation has the last word on whether the reference gives dates."""
+        skill = validated_skill(validation.held_out, reference.method, reference.samples)
+        return cls(replace(reference, skill=skill or reference.skill), genes, validation)
+
+    @property
+    def error_days(self) -> float | None:
+        """The mean held-out error, in the one unit in which references are compared."""
+        error: float | None = self.metrics[self.reference.method]["mae"]
+        return error / 24 if error and self.reference.time_unit == "hours" else error
+
     @property
     def metrics(self) -> dict[str, Any]:
         return self.validation.metrics
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*self.reference.notes, *self.validation.notes)
+        return (*self.reference.notes, *self.validation.notes, *filter(None, [self.reference.shortfall]))
+
+    def is_worse_than(self, other: "Fit") -> bool:
+        """Clearly so: it gives no dates where the other does, or it validates clearly worse."""
+        if bool(self.reference.shortfall) != bool(other.reference.shortfall):
+            return bool(self.reference.shortfall)
+        return clearly_worse(self.validation, other.validation)
 
     def save(self, folder: Path | str) -> None:
         """The TSV files are for people. The Parquet ones keep types and names exactly, for `load`."""
-        folder = Path(folder)
-        self.reference.save(folder)
+        files = self.reference.files() | {"metrics.json": f"{json.dumps(self.metrics, indent=1)}\n".encode()}
         for name, table in (("genes", self.genes), ("held_out", self.validation.held_out)):
-            write_tsv(table, folder / f"{name}.tsv")
-            table.write_parquet(folder / f"{name}.parquet")
-        (folder / "metrics.json").write_text(json.dumps(self.metrics, indent=1) + "\n", encoding="utf-8")
+            files |= {f"{name}.tsv": to_tsv(table), f"{name}.parquet": to_parquet(table)}
+        save_model(Path(folder), "reference", files)
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:
@@ -74,4 +91,4 @@ def fit_reference(
         reference = fit_trajectory(course, genes, options)
         course = course.uncached()
         folds = fit_folds(course, options, executor, progress)
-        return Fit(reference, genes, validate(course, folds, options))
+        return Fit.of(reference, genes, validate(course, folds, options))

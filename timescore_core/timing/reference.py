@@ -11,14 +11,17 @@ from timescore_core.counts.trend import LocalTrend, ParametricTrend
 from timescore_core.errors import TimescoreError
 from timescore_core.genes.identifiers import match_genes
 from timescore_core.options import TimeUnit
-from timescore_core.storage import load_model, save_model
+from timescore_core.storage import load_model, model_files, save_model
 from timescore_core.study import Study
+from timescore_core.timing import format_1
 from timescore_core.timing.options import Method
 from timescore_core.timing.scale import Scale
+from timescore_core.timing.settings import Settings
+from timescore_core.timing.skill import Skill
 from timescore_core.timing.trajectory import Trajectory, components_needed, principal_components
 
-FORMAT_VERSION = 1
-_SETTINGS = ("time_unit", "method", "variance", "group", "calibrated_on", "validated", "samples", "filters")
+FORMAT_VERSION = 2
+_PLAIN = ("time_unit", "method", "variance", "group", "calibrated_on", "validated", "samples", "filters")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +48,18 @@ class Reference:
     group: str | None  # the column that named the lines
     calibrated_on: str | None  # "lines" or "replicates"; None when there are no intervals
     validated: bool
+    settings: Settings
+    skill: Skill | None  # None for a fold, and where a reference of format 1 stores too little to tell
     notes: tuple[str, ...] = ()
 
     @property
     def times(self) -> Floats:
         return self.trajectory.times
+
+    @property
+    def shortfall(self) -> str | None:
+        """Why it gives no dates, if it gives none."""
+        return self.skill.shortfall(self.time_unit) if self.skill and not self.skill.clear else None
 
     @property
     def components(self) -> int:
@@ -74,21 +84,29 @@ class Reference:
         return self.means @ np.array(weights)
 
     def save(self, folder: Path | str) -> None:
+        save_model(Path(folder), "reference", self.files())
+
+    def files(self) -> dict[str, bytes]:
         trend = self.scale.trend
         scale = {"kind": self.scale.kind, "pseudo_count": self.scale.pseudo_count}
-        described = {name: getattr(self, name) for name in _SETTINGS} | {
+        described = {name: getattr(self, name) for name in _PLAIN} | {
             "scale": scale | {"trend": trend and asdict(trend)},
+            "settings": asdict(self.settings),
+            "skill": self.skill and asdict(self.skill),
             "notes": self.notes,
             "genes": self.genes,
         }
         arrays = {field.name: getattr(self.trajectory, field.name) for field in fields(Trajectory)}
         arrays |= {"means": self.means, "temporal": self.temporal, "levels": self.scale.levels}
-        save_model(Path(folder), "reference", FORMAT_VERSION, described, arrays)
+        return model_files("reference", FORMAT_VERSION, described, arrays)
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:
         try:
-            return cls._from_stored(*load_model(Path(folder), "reference", FORMAT_VERSION))
+            version, described, arrays = load_model(Path(folder), "reference", FORMAT_VERSION)
+            if version == 1:
+                described = format_1.migrated(described, arrays, Path(folder))
+            return cls._from_stored(described, arrays)
         except (KeyError, TypeError) as error:
             raise TimescoreError(
                 f"The reference in {folder} is damaged ({error!r}). Build it again."
@@ -96,7 +114,7 @@ class Reference:
 
     @classmethod
     def _from_stored(cls, described: dict[str, Any], arrays: dict[str, Any]) -> Self:
-        scale = described["scale"]
+        scale, settings = described["scale"], Settings.from_stored(described["settings"])
         if trend := scale["trend"]:
             local = "log_means" in trend
             trend = (
@@ -105,10 +123,12 @@ class Reference:
         means, temporal, levels = (arrays.pop(name) for name in ("means", "temporal", "levels"))
         return cls(
             genes=tuple(described["genes"]),
-            scale=Scale(scale["kind"], levels, trend, scale["pseudo_count"]),
+            scale=Scale(scale["kind"], levels, settings.scale, trend, scale["pseudo_count"]),
             means=means,
             temporal=temporal,
             trajectory=Trajectory(means=means[temporal], **arrays),
+            settings=settings,
+            skill=described["skill"] and Skill(**described["skill"]),
             notes=tuple(described["notes"]),
-            **{name: described[name] for name in _SETTINGS},
+            **{name: described[name] for name in _PLAIN},
         )

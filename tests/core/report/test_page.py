@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 
 from timescore_core.errors import TimescoreError
-from timescore_core.report.index import IndexEntry, write_index
+from timescore_core.report.index import IndexEntry, index_page
 from timescore_core.report.labels import distinct, label_points
 from timescore_core.report.page import Page
 from timescore_core.report.plate import Plate
@@ -56,9 +56,8 @@ def test_the_index_links_each_report_and_gives_each_failure(tmp_path, visit):
     name = "<script> #1 50% 心"
     report = Page(tmp_path / name, "cohort", name).write()
     fresh = IndexEntry("cohort", name, "fresh", "", f"{name}/report.html", {"Dated": "3 of 4"})
-    write_index(
-        tmp_path / "index.html", [fresh, IndexEntry("reference", "r", "failed", "No column <b>day</b>.")]
-    )
+    failed = IndexEntry("reference", "r", "failed", "No column <b>day</b>.")
+    (tmp_path / "index.html").write_bytes(index_page([fresh, failed]))
     page = visit(tmp_path / "index.html")
     assert "No column <b>day</b>." in page.locator("tr", has_text="failed").inner_text()
     page.get_by_role("link", name=name).click()

@@ -1,0 +1,88 @@
+"""Where a command may write. It asks before any work is done, so that a refusal costs nothing."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from timescore_assets.settings import Settings, make_options, read_settings
+from timescore_core.errors import TimescoreError
+from timescore_core.own_files import LISTS, OwnFiles, is_stream, lone_file, report_files, write_file
+from timescore_core.readers.folders import files_in, is_hidden, is_ignored, sort_files
+from timescore_core.readers.options import ReadOptions
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def require_safe(
+    inputs: Iterable[Path | None],
+    settings: Settings,
+    tables: Iterable[Path | None] = (),
+    report: Path | None = None,
+    model: tuple[Path, str] | None = None,
+) -> None:
+    """Refuse an output that is an input, or would be taken for part of one, or would replace a user's file."""
+    files = [path for path in tables if path and not is_stream(path)]
+    if len({path.resolve() for path in files}) < len(files):
+        raise TimescoreError(f"Two tables cannot both be written to {files[0]}. Give each a name of its own.")
+    places, written = [lone_file(path) for path in files], list(files)
+    if report:
+        own, page, figures = report_files(report, "cohort")
+        places.append((own, page))
+        written.append(own.folder / figures / "figure.tsv")
+    if model:
+        places.append((OwnFiles(*model), f"{model[1]}.json"))
+        written.append(model[0] / "table.tsv")
+    for source in (*filter(None, inputs), *(value for value in settings.values() if isinstance(value, Path))):
+        for path in written:
+            _require_apart(source, path)
+    for own, name in places:
+        if own.folder in (report, model and model[0]) and not own.output.startswith("table"):
+            _require_own_folder(own)
+        own.require_free({name: None})
+
+
+def show_table(table: "pl.DataFrame", out: Path | None) -> None:
+    from timescore_core.storage import to_tsv
+
+    if out:
+        write_file(out, to_tsv(table))
+    else:
+        sys.stdout.buffer.write(to_tsv(table))
+
+
+def _require_apart(source: Path, output: Path) -> None:
+    if source.is_file() and output.exists() and source.samefile(output):
+        raise TimescoreError(f"{output} is an input, so it cannot also be an output. Name another file.")
+    if source.is_dir() and _would_be_read(source.resolve(), output.resolve()):
+        raise TimescoreError(
+            f"What is written to {output.parent} would be taken for part of the data set {source}. "
+            "Name a place outside its folder."
+        )
+
+
+def _would_be_read(dataset: Path, output: Path) -> bool:
+    """Judged without the command's flags, which the next reader may not give."""
+    if not output.is_relative_to(dataset) or any(map(is_hidden, output.relative_to(dataset).parts)):
+        return False
+    settings = read_settings(dataset)
+    options, files = make_options(ReadOptions, settings), set(files_in(dataset))
+    named = (options.samples, options.platform, options.tx2gene)
+    try:
+        without, together = (
+            sort_files(dataset.name, sorted(paths), settings.get("file"), named)
+            for paths in (files - {output}, files | {output})
+        )
+    except TimescoreError:
+        return True
+    return without != together and not is_ignored(output.name)
+
+
+def _require_own_folder(own: OwnFiles) -> None:
+    """It may be another data set, which our tables would make unreadable."""
+    if own.folder.is_dir() and not own.listed() and any(path.name != LISTS for path in own.folder.iterdir()):
+        raise TimescoreError(
+            f"{own.folder} holds other files, and no {own.output} that Timescore has a record of writing. "
+            "Name a new or empty folder."
+        )

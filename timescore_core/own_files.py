@@ -1,0 +1,155 @@
+"""The files that Timescore wrote in a user's folder. It replaces or deletes these, and no others.
+
+Each output, such as a reference or a report, has a list of its files and their checksums in the hidden
+folder `.timescore-files` beside them. A file is known by its content, so one that the user has edited, or
+has put under a name that was once ours, is theirs.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from timescore_core.errors import TimescoreError, listing
+
+FORMAT_VERSION = 1
+LISTS = ".timescore-files"
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class OwnFiles:
+    folder: Path
+    output: str  # what the files make up: no output replaces another's
+    spare: Path | None = None  # a second copy of the list, for when the first is lost
+
+    def listed(self) -> dict[str, list[str]]:
+        """Each file's checksums, by its path from the folder. It has two if its replacement was cut short."""
+        for path in filter(None, (self._list, self.spare)):
+            with suppress(OSError, ValueError, KeyError, TypeError):
+                return dict(json.loads(path.read_bytes())["files"])
+        return {}
+
+    def in_the_way(self, files: Mapping[str, bytes | None]) -> list[str]:
+        """Those names under which something would be lost, if that content were written."""
+        listed = self.listed()
+        return [
+            name
+            for name, content in files.items()
+            if not self._is_free(name, [*listed.get(name, ()), _sha256(content or b""), _sha256(b"")])
+        ]
+
+    def require_free(self, files: Mapping[str, bytes | None]) -> None:
+        if taken := self.in_the_way(files):
+            raise TimescoreError(
+                f"Nothing is written, because it would replace {listing(self.folder / n for n in taken)}, "
+                "which Timescore has no record of writing for this output, or which has changed since. "
+                "Name another place, or remove what you no longer need."
+            )
+
+    def write(self, files: Mapping[str, bytes], key: str | None = None) -> None:
+        """Put these in place of the output's earlier files.
+
+        The file `key` goes first and comes last, so that it never stands beside a mix of old and new.
+        """
+        self.require_free(files)
+        old, new = self.listed(), {name: [_sha256(content)] for name, content in files.items()}
+        self._list.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=f"{self._list.stem}.", dir=self._list.parent) as scratch:
+            drafts = {name: Path(scratch, str(number)) for number, name in enumerate(files)}
+            for name, draft in drafts.items():
+                draft.write_bytes(files[name])
+            self.record({name: [*old.get(name, ()), *new.get(name, ())] for name in old | new})
+            for name in (name for name in old if name == key or name not in files):
+                self._remove(name, old[name])
+            for name in sorted(files, key=lambda name: name == key):
+                (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+                drafts[name].replace(self.folder / name)
+        self.record(new)
+
+    def remove(self) -> None:
+        for name, checksums in self.listed().items():
+            self._remove(name, checksums)
+        for path in filter(None, (self._list, self.spare)):
+            path.unlink(missing_ok=True)
+        _prune([self._list.parent, self.folder])
+
+    def record(self, files: Mapping[str, list[str]]) -> None:
+        text = json.dumps({"format_version": FORMAT_VERSION, "output": self.output, "files": files}, indent=1)
+        for path in filter(None, (self._list, self.spare)):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with TemporaryDirectory(prefix=f"{path.stem}.", dir=path.parent) as scratch:
+                Path(scratch, "list").write_text(text, encoding="utf-8")
+                Path(scratch, "list").replace(path)
+
+    def clear_drafts(self) -> None:
+        """Remove those of a process that was killed. The caller knows that no other is writing."""
+        for scratch in self._list.parent.glob(f"{self._list.stem}.*/"):
+            shutil.rmtree(scratch)
+
+    @property
+    def _list(self) -> Path:
+        return self.folder / LISTS / f"{_sha256(os.fsencode(self.output))[:16]}.json"
+
+    def _is_free(self, name: str, checksums: list[str]) -> bool:
+        path = self.folder / name
+        if any(os.path.lexists(parent) and not parent.is_dir() for parent in path.parents):
+            return False
+        return not os.path.lexists(path) or _has_content(path, checksums)
+
+    def _remove(self, name: str, checksums: list[str]) -> None:
+        path = self.folder / name
+        if _has_content(path, checksums) and path.resolve().is_relative_to(self.folder.resolve()):
+            path.unlink()
+            _prune(self.folder / parent for parent in Path(name).parents[:-1])
+
+
+def is_stream(path: Path) -> bool:
+    """A pipe or a device, or a name for one of the process's own open files."""
+    is_descriptor = path.absolute().as_posix().startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
+    return is_descriptor or path.is_fifo() or path.is_char_device()
+
+
+def lone_file(path: Path) -> tuple[OwnFiles, str]:
+    """The list of an output that is one file, and its name there. A link is followed."""
+    path = path.resolve()
+    return OwnFiles(path.parent, f"table {path.name}"), path.name
+
+
+def report_files(target: Path, kind: str) -> tuple[OwnFiles, str, str]:
+    """A report's list, and the names of its page and its figures' folder. `target` is a folder or a page."""
+    if target.suffix.lower() == ".html" and not target.is_dir():
+        return OwnFiles(target.parent, f"page {target.name}"), target.name, f"{target.stem}_figures"
+    return OwnFiles(target, f"{kind} report"), "report.html", "figures"
+
+
+def write_file(path: Path, content: bytes) -> None:
+    if is_stream(path):
+        with path.open("ab") as stream:
+            stream.write(content)
+    else:
+        own, name = lone_file(path)
+        own.write({name: content})
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _has_content(path: Path, checksums: list[str]) -> bool:
+    return path.is_file() and not path.is_symlink() and file_sha256(path) in checksums
+
+
+def _prune(folders: Iterable[Path]) -> None:
+    with suppress(OSError):  # it holds something else
+        for folder in folders:
+            folder.rmdir()
