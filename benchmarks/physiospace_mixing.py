@@ -8,15 +8,15 @@ import polars as pl
 
 from tests import real
 from timescore_core.genes.identifiers import match_genes
-from timescore_core.physiospace.compendium import Compendium
-from timescore_core.physiospace.gene_sets import DOWN, UP, extreme_present_genes
+from timescore_core.physiospace.compendia.compendium import Compendium
+from timescore_core.physiospace.compendia.signatures import build_compendium
+from timescore_core.physiospace.log_expression import log_expression
 from timescore_core.physiospace.mapping import map_study
-from timescore_core.physiospace.naming import like_named
 from timescore_core.physiospace.options import MapOptions
-from timescore_core.physiospace.rank_sum import RankedSignatures, rank_sums
-from timescore_core.physiospace.scale import log_expression
-from timescore_core.physiospace.signatures import build_compendium
-from timescore_core.physiospace.space import Space
+from timescore_core.physiospace.scoring.shared_genes import Space
+from timescore_core.physiospace.statistics.gene_sets import DOWN, UP, extreme_present_genes
+from timescore_core.physiospace.statistics.rank_sum import RankedSignatures, rank_sums
+from timescore_core.physiospace.tissue_naming import like_named
 from timescore_core.readers.dataset import read_study
 from timescore_core.readers.options import ReadOptions
 from timescore_core.study import Study

@@ -16,8 +16,8 @@ from benchmarks.physiospace_mixing import (
     study,
     tissue_mixtures,
 )
-from timescore_core.physiospace.naming import like_named
 from timescore_core.physiospace.options import Transform
+from timescore_core.physiospace.tissue_naming import like_named
 
 TRANSFORMS = get_args(Transform)
 

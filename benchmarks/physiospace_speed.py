@@ -7,14 +7,14 @@ import numpy as np
 
 from benchmarks.measure import run_r, time_call
 from benchmarks.physiospace_mixing import compendium, prepared, study
-from timescore_core.physiospace.gene_sets import extreme_genes
-from timescore_core.physiospace.labellings import draw_labellings
 from timescore_core.physiospace.mapping import map_study
 from timescore_core.physiospace.options import MapOptions
-from timescore_core.physiospace.permutation import permutation_pvalues
-from timescore_core.physiospace.rank_sum import RankedSignatures, rank_sums
-from timescore_core.physiospace.space import Space
-from timescore_core.physiospace.sphere import transformed
+from timescore_core.physiospace.permutation.labellings import draw_labellings
+from timescore_core.physiospace.permutation.pvalues import permutation_pvalues
+from timescore_core.physiospace.permutation.transformation import transformed
+from timescore_core.physiospace.scoring.shared_genes import Space
+from timescore_core.physiospace.statistics.gene_sets import extreme_genes
+from timescore_core.physiospace.statistics.rank_sum import RankedSignatures, rank_sums
 from timescore_core.threads import one_blas_thread
 
 PERMUTATIONS = 1000
@@ -41,10 +41,10 @@ def main() -> None:
 
     def one_contrast():
         labellings = draw_labellings(late, np.arange(len(late)), PERMUTATIONS, seed=0).in_group
-        sphered = transformed(pair.values, "spherical", 1)
+        expression = transformed(pair.values, "spherical", 1)
         with one_blas_thread():
-            permutation_pvalues(sphered, labellings, 0.05, space.statistic)
-        return sphered.changes(labellings[:R_LABELLINGS])
+            permutation_pvalues(expression, labellings, 0.05, space.statistic)
+        return expression.changes(labellings[:R_LABELLINGS])
 
     changes = one_contrast()
     with TemporaryDirectory() as folder:

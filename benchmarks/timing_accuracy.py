@@ -8,16 +8,16 @@ import polars as pl
 from tests.published import CASES, r_vst, real_case, validated, without_line_means
 from tests.real import study, table
 from tests.studies import coarse_reference, covered, known_delay, other_tissues, some_genes, thinned
+from timescore_core.library import fit_reference
 from timescore_core.simulate import simulate_course
-from timescore_core.timing.clock import fit_clock
-from timescore_core.timing.course import time_course
-from timescore_core.timing.delay import estimate_delay
-from timescore_core.timing.fit import fit_reference
-from timescore_core.timing.folds import fit_folds
+from timescore_core.timing.delay.comparison import estimate_delay
 from timescore_core.timing.options import METHODS, DelayOptions, FitOptions
-from timescore_core.timing.scoring import score
-from timescore_core.timing.skill import quick_skill
-from timescore_core.timing.validation import validate
+from timescore_core.timing.reference.clock import fit_clock
+from timescore_core.timing.reference.course import time_course
+from timescore_core.timing.reference.skill import quick_skill
+from timescore_core.timing.scoring.scores import score
+from timescore_core.timing.validation.accuracy import validate
+from timescore_core.timing.validation.folds import fit_folds
 
 REFERENCES = {
     "cardiac_GSE122380": ("counts", FitOptions(group="cell_line")),

@@ -6,10 +6,10 @@ from functools import cache
 from tests.real import study, table
 from timescore_core.counts.design import additive_design
 from timescore_core.counts.lrt import likelihood_ratio_test
-from timescore_core.timing.course import time_course
-from timescore_core.timing.folds import fit_folds
 from timescore_core.timing.options import FitOptions
-from timescore_core.timing.validation import validate
+from timescore_core.timing.reference.course import time_course
+from timescore_core.timing.validation.accuracy import validate
+from timescore_core.timing.validation.folds import fit_folds
 
 CASES = {
     "cardiac_line_day": ("cardiac_GSE122380", [], ["cell_line"], "day_numeric"),

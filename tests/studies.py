@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from tests.real import study
-from timescore_core.timing.fit import fit_reference
+from timescore_core.library import fit_reference
 from timescore_core.timing.options import FitOptions
 
 

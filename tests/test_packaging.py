@@ -39,7 +39,8 @@ def _needs_uv(monkeypatch):
 def test_a_wheel_runs_the_demo_and_caches_kernels_outside_a_read_only_package(tmp_path):
     run(UV, "build", "--wheel", "--out-dir", tmp_path, ROOT)
     packages = installed(next(tmp_path.glob("*.whl")), tmp_path)
-    for kernels in ("counts", "physiospace"):  # root ignores permissions, so a file blocks the cache's folder
+    # Root ignores permissions, so a file blocks the cache's folder.
+    for kernels in ("counts", "physiospace/statistics"):
         (packages / "timescore_core" / kernels / "__pycache__").touch()
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
     run(tmp_path / "venv/bin/timescore", "demo", "demo", cwd=tmp_path, env=environment)

@@ -8,39 +8,40 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from timescore_core.errors import TimescoreError
-    from timescore_core.physiospace.compendium import Compendium
-    from timescore_core.physiospace.mapping import map_fold_changes, map_gene_lists, map_study
+    from timescore_core.library import fit_reference, map_fold_changes
+    from timescore_core.physiospace.compendia.compendium import Compendium
+    from timescore_core.physiospace.compendia.signatures import build_compendium
+    from timescore_core.physiospace.mapping import map_gene_lists, map_study
     from timescore_core.physiospace.options import MapOptions, SignatureOptions
-    from timescore_core.physiospace.signatures import build_compendium
     from timescore_core.readers.dataset import read_study
     from timescore_core.readers.options import ReadOptions
     from timescore_core.study import Study
-    from timescore_core.timing.delay import estimate_delay
-    from timescore_core.timing.fit import Fit, fit_reference
+    from timescore_core.timing.delay.comparison import estimate_delay
+    from timescore_core.timing.fit import Fit
     from timescore_core.timing.options import DelayOptions, FitOptions, ScoreOptions
-    from timescore_core.timing.reference import Reference
-    from timescore_core.timing.scoring import score
+    from timescore_core.timing.reference.model import Reference
+    from timescore_core.timing.scoring.scores import score
 
 _MODULES = {
-    "Compendium": "physiospace.compendium",
+    "Compendium": "physiospace.compendia.compendium",
     "DelayOptions": "timing.options",
     "Fit": "timing.fit",
     "FitOptions": "timing.options",
     "MapOptions": "physiospace.options",
     "ReadOptions": "readers.options",
-    "Reference": "timing.reference",
+    "Reference": "timing.reference.model",
     "ScoreOptions": "timing.options",
     "SignatureOptions": "physiospace.options",
     "Study": "study",
     "TimescoreError": "errors",
-    "build_compendium": "physiospace.signatures",
-    "estimate_delay": "timing.delay",
-    "fit_reference": "timing.fit",
-    "map_fold_changes": "physiospace.mapping",
+    "build_compendium": "physiospace.compendia.signatures",
+    "estimate_delay": "timing.delay.comparison",
+    "fit_reference": "library",
+    "map_fold_changes": "library",
     "map_gene_lists": "physiospace.mapping",
     "map_study": "physiospace.mapping",
     "read_study": "readers.dataset",
-    "score": "timing.scoring",
+    "score": "timing.scoring.scores",
 }
 __all__ = [
     "Compendium", "DelayOptions", "Fit", "FitOptions", "MapOptions", "ReadOptions", "Reference",

@@ -39,6 +39,10 @@ class OwnFiles:
                 return dict(json.loads(path.read_bytes())["files"])
         return {}
 
+    def intact(self) -> list[str]:
+        """The listed files that are still as they were written."""
+        return [name for name, sums in self.listed().items() if _has_content(self.folder / name, sums)]
+
     def in_the_way(self, files: Mapping[str, bytes | None]) -> list[str]:
         """Those names under which something would be lost, if that content were written."""
         listed = self.listed()

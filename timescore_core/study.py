@@ -47,6 +47,11 @@ class Study:
                 repeated = [name for name, times in Counter(names).items() if times > 1]
                 raise TimescoreError(f"Each {kind} may occur once, but these repeat: {listing(repeated)}.")
 
+    @classmethod
+    def of_sheet(cls, samples: pl.DataFrame, units: Units) -> Self:
+        """The samples without their genes, for questions that the sample sheet answers."""
+        return cls((), np.empty((0, samples.height)), samples, units)
+
     @property
     def sample_ids(self) -> list[str]:
         return self.samples["sample_id"].to_list()

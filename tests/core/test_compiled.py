@@ -29,12 +29,13 @@ def test_a_kernel_is_cached_until_a_step_in_another_file_changes(tmp_path):
 
 def test_kernels_take_nothing_from_a_package_whose_changes_their_cache_would_miss():
     plumbing = {f"timescore_core.{name}" for name in ("arrays", "compiled", "threads")}
-    sources = {path: path.read_text() for path in Path(timescore_core.__file__).parent.glob("*/*.py")}
+    root = Path(timescore_core.__file__).parent
+    sources = {path: path.read_text() for path in root.rglob("*.py")}
     imports = [
-        (path.parent.name, node.module)
+        (".".join(path.parent.relative_to(root.parent).parts), node.module)
         for path, text in sources.items()
         if "timescore_core.compiled" in text
         for node in ast.parse(text).body
         if isinstance(node, ast.ImportFrom) and node.module.startswith("timescore_core")
     ]
-    assert {module for own, module in imports if module.split(".")[1] != own} == plumbing
+    assert {module for own, module in imports if module.rpartition(".")[0] != own} == plumbing

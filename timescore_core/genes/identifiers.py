@@ -9,7 +9,7 @@ import polars as pl
 
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.genes.combining import average_rows, combine_rows, combining_rule
-from timescore_core.genes.kinds import in_rodent_case, kind_of, other_species
+from timescore_core.genes.id_types import in_rodent_case, kind_of, other_species
 from timescore_core.genes.spelling import plain_ids
 from timescore_core.genes.table import current_symbols, gene_table_source, look_up
 from timescore_core.study import Study

@@ -7,8 +7,8 @@ import polars as pl
 
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.genes.enrichment import MIN_SET, GeneSets
+from timescore_core.genes.id_types import in_rodent_case, other_species
 from timescore_core.genes.identifiers import symbols
-from timescore_core.genes.kinds import in_rodent_case, other_species
 from timescore_core.genes.spelling import plain_ids
 from timescore_core.genes.table import look_up
 

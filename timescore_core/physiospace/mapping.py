@@ -7,19 +7,19 @@ import polars as pl
 
 from timescore_core.errors import TimescoreError
 from timescore_core.genes.identifiers import match_genes
-from timescore_core.physiospace.compendium import Compendium
+from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.contrasts import Comparison, Contrast, NoContrast, choose_contrasts
+from timescore_core.physiospace.log_expression import log_expression, mean_of_present, usable_samples
 from timescore_core.physiospace.options import MIN_GENES, MapOptions
-from timescore_core.physiospace.ready_changes import map_fold_change_study, map_fold_changes, map_gene_lists
-from timescore_core.physiospace.scale import log_expression, mean_of_present, usable_samples
-from timescore_core.physiospace.scores import OTHERS, PhysioScores
-from timescore_core.physiospace.significance import PermutationTests
-from timescore_core.physiospace.space import Space
-from timescore_core.physiospace.sphere import transformed
+from timescore_core.physiospace.permutation.significance import PermutationTests
+from timescore_core.physiospace.permutation.transformation import transformed
+from timescore_core.physiospace.ready_changes import map_fold_change_study, map_gene_lists
+from timescore_core.physiospace.scoring.scores import OTHERS, PhysioScores
+from timescore_core.physiospace.scoring.shared_genes import Space
 from timescore_core.study import Study
 from timescore_core.threads import one_blas_thread
 
-__all__ = ["NoContrast", "PhysioScores", "map_fold_changes", "map_gene_lists", "map_study"]
+__all__ = ["NoContrast", "PhysioScores", "map_gene_lists", "map_study"]
 
 
 def map_study(study: Study, compendium: Compendium, options: MapOptions | None = None) -> PhysioScores:
@@ -76,10 +76,10 @@ def _against_baseline(
                 f"'{contrast.label}' and '{baseline.label}', and at least {MIN_GENES} are needed."
             )
         values = values[kept]
-        sphered = transformed(values, options.transform, options.threshold)
-        changes[i, kept] = sphered.changes(in_group[None])[0]
+        expression = transformed(values, options.transform, options.threshold)
+        changes[i, kept] = expression.changes(in_group[None])[0]
         plain[i, kept] = mean_of_present(values[:, in_group]) - mean_of_present(values[:, ~in_group])
-        tests.run(contrast.label, samples, in_group, sphered, kept)
+        tests.run(contrast.label, samples, in_group, expression, kept)
     scores = tests.added_to(space.score_changes([contrast.label for contrast in contrasts], changes, plain))
     if missing := int(np.isnan(changes).sum(axis=1).max()):
         note = f"Genes with too many missing values are left out of a contrast: up to {missing:,}."

@@ -2,71 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.genes.identifiers import match_genes
-from timescore_core.physiospace.compendium import Compendium
+from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.contrasts import require_few_enough
-from timescore_core.physiospace.gene_sets import DOWN, UP
-from timescore_core.physiospace.options import MIN_GENES, MIN_SET, MapOptions
-from timescore_core.physiospace.scores import PhysioScores
-from timescore_core.physiospace.space import Space
-from timescore_core.readers.frames import as_polars, gene_column
-from timescore_core.readers.headings import is_fold_change
+from timescore_core.physiospace.options import MIN_SET, MapOptions
+from timescore_core.physiospace.scoring.scores import PhysioScores
+from timescore_core.physiospace.scoring.shared_genes import Space
+from timescore_core.physiospace.statistics.gene_sets import DOWN, UP
 from timescore_core.study import Study
 from timescore_core.threads import one_blas_thread
+from timescore_core.usual_names import is_fold_change
 
 _UNTESTED = "Ready-made changes have no samples to permute, so the scores only rank the tissues."
-
-
-def map_fold_changes(table: Any, compendium: Compendium, options: MapOptions | None = None) -> PhysioScores:
-    """PhysioScores of a polars or pandas table of log fold changes, with one column a contrast.
-
-    A repeated gene is averaged.
-    """
-    frame = as_polars(table)
-    if frame.is_empty():
-        raise TimescoreError("The table of fold changes is empty.")
-    genes = gene_column(frame, "The table of fold changes")
-    columns = [column for column in frame if column.name not in (genes.name, "")]  # "" is pandas' row numbers
-    _require_wide(genes, columns)
-    numbers = [column for column in columns if column.dtype.is_numeric()]
-    if not numbers:
-        raise TimescoreError("The fold changes have no column of numbers beside the genes.")
-    text = [column.name for column in columns if not column.dtype.is_numeric()]
-    changes = (
-        pl.DataFrame({f"column_{i}": column.cast(pl.Float64) for i, column in enumerate(numbers)})
-        .fill_nan(None)
-        .group_by(genes.alias("gene_id"))
-        .mean()
-        .drop_nulls("gene_id")
-        .sort("gene_id")
-    )
-    study = Study(
-        tuple(changes["gene_id"]),
-        changes.drop("gene_id").to_numpy(),
-        pl.DataFrame({"sample_id": [column.name for column in numbers]}),
-        "log",
-        (f"Left out for not being numbers: {listing(text)}.",) if text else (),
-    )
-    return map_fold_change_study(study, compendium, options or MapOptions())
-
-
-def _require_wide(genes: pl.Series, columns: list[pl.Series]) -> None:
-    """Contrasts that are stacked one under another would otherwise be averaged into one."""
-    rows = pl.DataFrame({"gene": genes})
-    if genes.drop_nulls().is_duplicated().sum() <= genes.count() / 2:
-        return
-    for column in columns:
-        if column.n_unique() * MIN_GENES <= len(column) and rows.with_columns(of=column).is_unique().all():
-            raise TimescoreError(
-                f"The fold changes have a row for each gene and '{column.name}'. "
-                "Pivot them to one column a contrast."
-            )
 
 
 def map_fold_change_study(study: Study, compendium: Compendium, options: MapOptions) -> PhysioScores:

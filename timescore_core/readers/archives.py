@@ -10,8 +10,8 @@ from typing import IO
 
 from timescore_core.errors import TimescoreError
 from timescore_core.readers.folders import is_ignored
+from timescore_core.readers.formats.text import damaged, open_bytes, read_to_end
 from timescore_core.readers.limits import require_expansion, require_within
-from timescore_core.readers.text import damaged, open_bytes, read_to_end
 
 
 def unpack(archive: Path, folder: Path) -> None:

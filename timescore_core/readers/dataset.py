@@ -15,10 +15,10 @@ from timescore_core.arrays import Floats
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.readers.expression import find_files, read_expression, unpacked
 from timescore_core.readers.folders import Files
-from timescore_core.readers.matrix import Matrix
+from timescore_core.readers.gene_rows import gene_rows, plan_rows
 from timescore_core.readers.options import ReadOptions
-from timescore_core.readers.rows import gene_rows, plan_rows
-from timescore_core.readers.units import decide_units
+from timescore_core.readers.tables.matrix import Matrix
+from timescore_core.readers.tables.units import decide_units
 from timescore_core.study import Study, Units
 
 _DEFAULTS = ReadOptions()
@@ -44,11 +44,11 @@ def _read(source: Any, options: ReadOptions, sheet: Any, whole: bool, keep_probe
         source = find_files(Path(source), options)
     if not isinstance(source, Files):
         if hasattr(source, "obs_names"):
-            from timescore_core.readers.single_cells import matrix_from_anndata
+            from timescore_core.readers.formats.single_cells import matrix_from_anndata
 
             matrix = matrix_from_anndata(source, "The AnnData", options)
         else:
-            from timescore_core.readers.frames import as_polars, matrix_from_frame
+            from timescore_core.readers.formats.frames import as_polars, matrix_from_frame
 
             matrix = matrix_from_frame(as_polars(source), "The table", options.units == "log")
         yield from _studies(_described(matrix, options, sheet, None), options, whole, keep_probes)
@@ -75,7 +75,7 @@ def _described(matrix: Matrix, options: ReadOptions, sheet: Any, series: Path | 
         )
     if sheet is None and not (series or options.pattern or options.samples):
         return matrix
-    from timescore_core.readers.describing import describe_samples
+    from timescore_core.readers.sample_table import describe_samples
 
     return describe_samples(matrix, options, sheet, series)
 
@@ -116,7 +116,7 @@ def _require_valid(values: Floats, ids: pl.Series, samples: list[str], name: str
 
 
 def _summed(chunks: Iterator[Study], samples: pl.DataFrame, by: str) -> Study:
-    from timescore_core.readers.sample_fields import group_samples
+    from timescore_core.readers.samples.fields import group_samples
 
     first = next(chunks)
     if first.units != "counts":

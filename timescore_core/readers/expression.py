@@ -7,12 +7,12 @@ from pathlib import Path
 
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.readers.folders import Files, files_in, sort_files
-from timescore_core.readers.formats import read_matrix
-from timescore_core.readers.kinds import file_kind
-from timescore_core.readers.matrix import Matrix, sample_table
-from timescore_core.readers.names import sample_of_file
+from timescore_core.readers.formats.any_format import read_matrix
+from timescore_core.readers.formats.detection import file_kind
 from timescore_core.readers.options import ReadOptions
-from timescore_core.readers.per_sample import STRANDS, choose_strand, side_by_side
+from timescore_core.readers.samples.names import sample_of_file
+from timescore_core.readers.tables.matrix import Matrix, sample_table
+from timescore_core.readers.tables.per_sample import STRANDS, choose_strand, side_by_side
 
 
 def find_files(dataset: Path, options: ReadOptions, wanted: str | None = None) -> Files:

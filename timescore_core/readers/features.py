@@ -6,11 +6,11 @@ from pathlib import Path
 import polars as pl
 
 from timescore_core.errors import TimescoreError, listing
-from timescore_core.readers.geo_series import marked_table
-from timescore_core.readers.headings import id_rank, plain
-from timescore_core.readers.kinds import file_kind
-from timescore_core.readers.tables import read_table, split_table
-from timescore_core.readers.text import read_lines, read_rows
+from timescore_core.readers.formats.detection import file_kind
+from timescore_core.readers.formats.geo_series import marked_table
+from timescore_core.readers.formats.plain_tables import read_table, split_table
+from timescore_core.readers.formats.text import read_lines, read_rows
+from timescore_core.usual_names import id_rank, plain
 
 # Best first: an Entrez or Ensembl id outlives the symbols of an old annotation.
 _GENE_COLUMNS = (

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from timescore_core.physiospace.compendium import Compendium
-from timescore_core.physiospace.markers import top_genes
+from timescore_core.physiospace.compendia.compendium import Compendium
+from timescore_core.physiospace.compendia.markers import top_genes
 from timescore_core.report.figures import signatures
 from timescore_core.report.page import Page, Report
 

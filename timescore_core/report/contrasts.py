@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from timescore_core.physiospace.scores import OTHERS
+from timescore_core.physiospace.scoring.scores import OTHERS
 
 SCORE_AXIS = "PhysioScore (signed log10 p)"
 

@@ -9,8 +9,8 @@ from timescore_core.errors import listing
 from timescore_core.report.contrasts import contrast_name, is_relative, surest
 from timescore_core.report.results import TimingResults
 from timescore_core.report.wording import UNDATED, cautions, counted, lacking_intervals, span
-from timescore_core.timing.delay import Delay
-from timescore_core.timing.swaps import possible_swaps
+from timescore_core.timing.delay.comparison import Delay
+from timescore_core.timing.scoring.swaps import possible_swaps
 
 MAX_SENTENCES = 6  # of one kind
 DWARFS = 4  # a negative score this many times the top one is the finding

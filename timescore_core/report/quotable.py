@@ -19,9 +19,9 @@ from timescore_core.report.wording import (
     scale_name,
     span,
 )
-from timescore_core.timing.delay import FDR
+from timescore_core.timing.delay.comparison import FDR
 from timescore_core.timing.fit import Fit
-from timescore_core.timing.reference import Reference
+from timescore_core.timing.reference.model import Reference
 
 _PROJECTIONS = {
     "polyline": "in the space of their leading principal components",

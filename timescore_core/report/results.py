@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from timescore_core.physiospace.compendium import Compendium
+from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.options import MapOptions
-from timescore_core.physiospace.scores import PhysioScores
-from timescore_core.timing.choice import rank_references
-from timescore_core.timing.delay import Delay
+from timescore_core.physiospace.scoring.scores import PhysioScores
+from timescore_core.timing.delay.comparison import Delay
 from timescore_core.timing.fit import Fit
-from timescore_core.timing.reference import Reference
+from timescore_core.timing.reference.model import Reference
+from timescore_core.timing.scoring.choice import rank_references
 
 
 @dataclass(frozen=True, eq=False)

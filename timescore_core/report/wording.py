@@ -3,7 +3,7 @@
 import polars as pl
 
 from timescore_core.timing.fit import Fit
-from timescore_core.timing.reference import Reference
+from timescore_core.timing.reference.model import Reference
 
 _CALIBRATION = {
     "lines": "The 90% intervals are calibrated on the reference's held-out lines.",

@@ -1,7 +1,6 @@
 """A whole fit: the reference, its genes and its validation, and the folder that holds them."""
 
 import json
-from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -9,16 +8,9 @@ from typing import Any, Self
 import polars as pl
 
 from timescore_core.storage import save_model, to_parquet, to_tsv
-from timescore_core.study import Study
-from timescore_core.threads import one_blas_thread
-from timescore_core.timing.course import time_course
-from timescore_core.timing.fitting import fit_trajectory
-from timescore_core.timing.folds import Progress, fit_folds
-from timescore_core.timing.options import FitOptions
-from timescore_core.timing.reference import Reference
-from timescore_core.timing.selection import select_temporal_genes
-from timescore_core.timing.skill import validated_skill
-from timescore_core.timing.validation import Validation, clearly_worse, validate
+from timescore_core.timing.reference.model import Reference
+from timescore_core.timing.reference.skill import validated_skill
+from timescore_core.timing.validation.accuracy import Validation, clearly_worse
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,28 +59,3 @@ class Fit:
             pl.read_parquet(Path(folder, f"{n}.parquet"), glob=False) for n in ("genes", "held_out")
         )
         return cls(reference, genes, Validation(held_out, reference.method))
-
-
-def fit_reference(
-    study: Study,
-    options: FitOptions | None = None,
-    *,
-    normalized: Study | None = None,
-    executor: Executor | None = None,
-    progress: Progress | None = None,
-) -> Fit:
-    """Select genes, fit the trajectory and validate it. `executor` runs the folds."""
-    options = options or FitOptions()
-    if options.normalized and not normalized:
-        from timescore_core.readers.dataset import read_study
-        from timescore_core.readers.options import ReadOptions
-
-        normalized = read_study(options.normalized, ReadOptions(units="log"))
-    with one_blas_thread():
-        course = time_course(study, options, normalized)
-        del study, normalized  # the course has its own copy, and a large one leaves no room for two
-        genes = select_temporal_genes(course, options)
-        reference = fit_trajectory(course, genes, options)
-        course = course.uncached()
-        folds = fit_folds(course, options, executor, progress)
-        return Fit.of(reference, genes, validate(course, folds, options))

@@ -15,9 +15,9 @@ from timescore_core.study import Study
 from timescore_core.timing.clusters import Clusters, cluster_genes
 from timescore_core.timing.fit import Fit
 from timescore_core.timing.options import ScoreOptions
-from timescore_core.timing.reference import Normalized, Reference
-from timescore_core.timing.scoring import score_normalized
-from timescore_core.timing.trajectory import principal_components
+from timescore_core.timing.reference.model import Normalized, Reference
+from timescore_core.timing.reference.trajectory import principal_components
+from timescore_core.timing.scoring.scores import score_normalized
 
 VARIABLE_SHARE = 0.1
 MAX_SAMPLES = 2000  # of a larger course, evenly spread in order of time

@@ -7,10 +7,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from timescore_core.errors import TimescoreError
+from timescore_core.physiospace.log_expression import log_expression
 from timescore_core.physiospace.mapping import NoContrast, map_study
 from timescore_core.physiospace.options import MapOptions
-from timescore_core.physiospace.scale import log_expression
-from timescore_core.physiospace.scores import COLUMNS
+from timescore_core.physiospace.scoring.scores import COLUMNS
 from timescore_core.study import Study
 
 

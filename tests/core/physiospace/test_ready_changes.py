@@ -7,7 +7,8 @@ from polars.testing import assert_frame_equal
 from scipy import stats
 
 from timescore_core.errors import TimescoreError
-from timescore_core.physiospace.mapping import map_fold_changes, map_gene_lists
+from timescore_core.library import map_fold_changes
+from timescore_core.physiospace.mapping import map_gene_lists
 
 
 @pytest.fixture

@@ -17,7 +17,8 @@ from benchmarks.physiospace_mixing import (
     tissue_mixtures,
 )
 from tests import real
-from timescore_core.physiospace.mapping import map_fold_changes, map_gene_lists, map_study
+from timescore_core.library import map_fold_changes
+from timescore_core.physiospace.mapping import map_gene_lists, map_study
 from timescore_core.physiospace.options import MapOptions
 
 

@@ -8,7 +8,7 @@ from timescore_core.errors import TimescoreError
 from timescore_core.genes.identifiers import id_type, match_genes
 from timescore_core.readers.dataset import read_study
 from timescore_core.readers.features import genes_of_probes, read_platform
-from timescore_core.readers.geo_series import read_series
+from timescore_core.readers.formats.geo_series import read_series
 from timescore_core.readers.options import ReadOptions
 from timescore_core.times import read_times
 

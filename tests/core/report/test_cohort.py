@@ -7,19 +7,19 @@ import pytest
 
 from tests import real
 from tests.fits import cardiac_fit, kidney_fit, simulated_fit
+from timescore_core.library import fit_reference
+from timescore_core.physiospace.compendia.signatures import build_compendium
 from timescore_core.physiospace.mapping import map_gene_lists, map_study
 from timescore_core.physiospace.options import MapOptions
-from timescore_core.physiospace.signatures import build_compendium
 from timescore_core.report.cohort import CohortResults, TimingResults, TissueResults, write_cohort_report
 from timescore_core.report.figures import samples
 from timescore_core.report.figures.tissue_scores import is_pluripotent
 from timescore_core.report.quotable import cohort_methods
 from timescore_core.simulate import simulate_atlas, simulate_cohort, simulate_course
-from timescore_core.timing.delay import estimate_delay
-from timescore_core.timing.deviations import deviating_genes
-from timescore_core.timing.fit import fit_reference
+from timescore_core.timing.delay.comparison import estimate_delay
 from timescore_core.timing.options import DelayOptions, FitOptions
-from timescore_core.timing.scoring import score
+from timescore_core.timing.scoring.deviations import deviating_genes
+from timescore_core.timing.scoring.scores import score
 
 TIMING = ("timeline", "on_trajectory", "predicted_against_recorded", "fit", "deviating_genes")
 TISSUES = ("physioscores", "ranked_tissues", "tissues_over_time", "lineage_against_pluripotency")

@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 from tests import real
+from timescore_core.physiospace.compendia.signatures import build_compendium
 from timescore_core.physiospace.options import SignatureOptions
-from timescore_core.physiospace.signatures import build_compendium
 from timescore_core.report.compendium import write_compendium_report
 from timescore_core.study import Study
 

@@ -1,15 +1,15 @@
 import polars as pl
 import pytest
 
+from timescore_core.physiospace.compendia.signatures import build_compendium
 from timescore_core.physiospace.mapping import map_study
 from timescore_core.physiospace.options import MapOptions
-from timescore_core.physiospace.scores import COLUMNS
-from timescore_core.physiospace.signatures import build_compendium
+from timescore_core.physiospace.scoring.scores import COLUMNS
 from timescore_core.report.contrasts import evidence, surest
 from timescore_core.report.findings import identities, leads_and_lags, limits, placings
 from timescore_core.simulate import simulate_atlas
-from timescore_core.timing.delay import Delay
-from timescore_core.timing.scoring import SCORE_COLUMNS
+from timescore_core.timing.delay.comparison import Delay
+from timescore_core.timing.scoring.scores import SCORE_COLUMNS
 
 
 @pytest.mark.parametrize(

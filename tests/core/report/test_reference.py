@@ -8,10 +8,10 @@ from tests import real
 from tests.fits import cardiac_fit, kidney_fit, simulated_fit
 from tests.r import ask_r
 from timescore_core.errors import TimescoreError
+from timescore_core.library import fit_reference
 from timescore_core.report.figures import course, held_out
 from timescore_core.report.reference import write_reference_report
 from timescore_core.simulate import simulate_course
-from timescore_core.timing.fit import fit_reference
 from timescore_core.timing.options import FitOptions
 from timescore_core.timing.portrait import Portrait
 

@@ -10,10 +10,10 @@ from tests.fits import cardiac_fit
 from tests.published import OPTIONS, r_vst, validated, without_line_means
 from tests.real import study, table
 from timescore_core.errors import TimescoreError
-from timescore_core.timing.course import time_course
-from timescore_core.timing.fitting import fit_trajectory
-from timescore_core.timing.scoring import score
-from timescore_core.timing.selection import filter_genes
+from timescore_core.timing.reference.building import fit_trajectory
+from timescore_core.timing.reference.course import time_course
+from timescore_core.timing.reference.selection import filter_genes
+from timescore_core.timing.scoring.scores import score
 
 
 def test_the_three_filters_keep_rs_genes():

@@ -9,7 +9,7 @@ from timescore_core.report.plate import Plate
 from timescore_core.report.style import BLUE, GREY, INK, NARROW, canvas, house_style
 from timescore_core.report.wording import OF_MEANS, scale_name
 from timescore_core.timing.portrait import Plane, Portrait
-from timescore_core.timing.trajectory import principal_components
+from timescore_core.timing.reference.trajectory import principal_components
 
 
 @house_style()

@@ -15,7 +15,7 @@ from timescore_core.report.wording import scale_name
 from timescore_core.timing.clusters import cluster_genes, z_scores
 from timescore_core.timing.fit import Fit
 from timescore_core.timing.portrait import Portrait
-from timescore_core.timing.trajectory import principal_components
+from timescore_core.timing.reference.trajectory import principal_components
 
 MAX_COLUMNS = 400
 NAMED, TESTED = 10, 500  # of a component's strongest loadings each way

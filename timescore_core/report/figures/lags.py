@@ -5,7 +5,7 @@ import polars as pl
 from timescore_core.report.labels import name_ticks, shorten, title
 from timescore_core.report.plate import Plate
 from timescore_core.report.style import BLUE, GREY, INK, canvas, house_style
-from timescore_core.timing.delay import FDR, Delay
+from timescore_core.timing.delay.comparison import FDR, Delay
 
 MAX_CONDITIONS = 40
 

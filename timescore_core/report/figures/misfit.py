@@ -10,9 +10,9 @@ from timescore_core.report.figures.samples import with_conditions
 from timescore_core.report.labels import name_ticks
 from timescore_core.report.plate import Plate
 from timescore_core.report.style import INK, NARROW, SILVER, canvas, house_style
-from timescore_core.timing.deviations import GENES_A_SAMPLE
 from timescore_core.timing.fit import Fit
-from timescore_core.timing.reference import Reference
+from timescore_core.timing.reference.model import Reference
+from timescore_core.timing.scoring.deviations import GENES_A_SAMPLE
 
 GENES = 20
 _COLUMNS = ("sample_id", "status", "correlation", "misfit")

@@ -14,9 +14,9 @@ from timescore_core.report.labels import label_points, name_ticks, time_names
 from timescore_core.report.plate import Plate
 from timescore_core.report.style import GREY, INK, NARROW, WASH, canvas, house_style
 from timescore_core.report.wording import OF_MEANS, UNDATED, counted, intervals
-from timescore_core.timing.reference import Reference
-from timescore_core.timing.swaps import possible_swaps
-from timescore_core.timing.trajectory import principal_components
+from timescore_core.timing.reference.model import Reference
+from timescore_core.timing.reference.trajectory import principal_components
+from timescore_core.timing.scoring.swaps import possible_swaps
 
 MAX_NAMED = 72  # rows
 _OPEN = "An interval that reaches an end is open (arrow): the sample may lie beyond it."

@@ -8,9 +8,9 @@ from scipy.cluster.hierarchy import dendrogram as layout_tree
 
 from timescore_core.arrays import Floats, Indices
 from timescore_core.errors import TimescoreError
-from timescore_core.physiospace.clustering import column_correlations
-from timescore_core.physiospace.compendium import Compendium
-from timescore_core.physiospace.markers import top_genes
+from timescore_core.physiospace.compendia.clustering import column_correlations
+from timescore_core.physiospace.compendia.compendium import Compendium
+from timescore_core.physiospace.compendia.markers import top_genes
 from timescore_core.report.labels import name_ticks
 from timescore_core.report.plate import Plate
 from timescore_core.report.style import INK, NARROW, SIGNED_COLOURS, canvas, house_style

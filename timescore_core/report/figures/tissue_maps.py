@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
 from timescore_core.errors import TimescoreError
-from timescore_core.physiospace.clustering import cluster_signatures
-from timescore_core.physiospace.compendium import Compendium
-from timescore_core.physiospace.scores import RESCALED_GENES, PhysioScores
+from timescore_core.physiospace.compendia.clustering import cluster_signatures
+from timescore_core.physiospace.compendia.compendium import Compendium
+from timescore_core.physiospace.scoring.scores import RESCALED_GENES, PhysioScores
 from timescore_core.report.contrasts import SCORE_AXIS, baseline_name, change, compared_with, evidence
 from timescore_core.report.figures.signatures import tree
 from timescore_core.report.labels import name_ticks, shorten

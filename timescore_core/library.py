@@ -1,0 +1,51 @@
+"""The two library functions that read as well as compute. The methods themselves take a `Study`."""
+
+from concurrent.futures import Executor
+from typing import Any
+
+from timescore_core.physiospace.compendia.compendium import Compendium
+from timescore_core.physiospace.options import MIN_GENES, MapOptions
+from timescore_core.physiospace.ready_changes import map_fold_change_study
+from timescore_core.physiospace.scoring.scores import PhysioScores
+from timescore_core.readers.dataset import read_study
+from timescore_core.readers.fold_changes import read_fold_changes
+from timescore_core.readers.options import ReadOptions
+from timescore_core.study import Study
+from timescore_core.threads import one_blas_thread
+from timescore_core.timing.fit import Fit
+from timescore_core.timing.options import FitOptions
+from timescore_core.timing.reference.building import fit_trajectory
+from timescore_core.timing.reference.course import time_course
+from timescore_core.timing.reference.selection import select_temporal_genes
+from timescore_core.timing.validation.accuracy import validate
+from timescore_core.timing.validation.folds import Progress, fit_folds
+
+
+def fit_reference(
+    study: Study,
+    options: FitOptions | None = None,
+    *,
+    normalized: Study | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Fit:
+    """Select genes, fit the trajectory and validate it. `executor` runs the folds."""
+    options = options or FitOptions()
+    if options.normalized and not normalized:
+        normalized = read_study(options.normalized, ReadOptions(units="log"))
+    with one_blas_thread():
+        course = time_course(study, options, normalized)
+        del study, normalized  # the course has its own copy, and a large one leaves no room for two
+        genes = select_temporal_genes(course, options)
+        reference = fit_trajectory(course, genes, options)
+        course = course.uncached()
+        folds = fit_folds(course, options, executor, progress)
+        return Fit.of(reference, genes, validate(course, folds, options))
+
+
+def map_fold_changes(table: Any, compendium: Compendium, options: MapOptions | None = None) -> PhysioScores:
+    """PhysioScores of a polars or pandas table of log fold changes, with one column a contrast.
+
+    A repeated gene is averaged.
+    """
+    return map_fold_change_study(read_fold_changes(table, MIN_GENES), compendium, options or MapOptions())

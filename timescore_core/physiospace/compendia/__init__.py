@@ -1,0 +1,1 @@
+"""Tissue signatures, and how they are built from an atlas."""

@@ -1,0 +1,1 @@
+"""Whether a PhysioScore is more than chance, by permutation of sample labels."""

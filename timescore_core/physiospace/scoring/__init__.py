@@ -1,0 +1,1 @@
+"""Changes in expression as PhysioScores, with the genes behind them."""

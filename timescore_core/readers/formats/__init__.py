@@ -1,0 +1,1 @@
+"""One file or object in each supported format, as a matrix or a plain table."""

@@ -1,0 +1,1 @@
+"""Sample names, the fields in them, and sample sheets."""

@@ -1,0 +1,138 @@
+"""A table's columns as a matrix of genes x samples, whichever way round it was written."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+import polars as pl
+
+from timescore_core.arrays import Floats, Mask
+from timescore_core.errors import TimescoreError, listing
+from timescore_core.genes.id_types import other_species
+from timescore_core.genes.identifiers import id_type
+from timescore_core.genes.spelling import plain_ids
+from timescore_core.genes.table import look_up
+from timescore_core.readers.tables.columns import Columns
+from timescore_core.readers.tables.matrix import Matrix
+from timescore_core.readers.tables.units import LOG_TOP
+from timescore_core.usual_names import (
+    MISSING,
+    distinct,
+    id_rank,
+    is_annotation,
+    is_sample_field,
+    names_samples,
+)
+
+_ENOUGH_GENES = 500
+# Shares of a column's sum in its highest tenth. Evenly spread numbers have 0.19, and real samples over 0.44.
+_FLAT, _SKEWED = 0.3, 0.42
+
+
+def oriented(
+    name: str, names: list[str], columns: Columns, text: Mapping[int, pl.Series], values: Floats
+) -> Matrix:
+    """`values` holds the value columns of the table, and `text` its id and text columns."""
+    ids, headings = text[columns.ids].fill_null("").to_list(), list(columns.values.values())
+    if not has_samples_in_rows(ids, headings, names[columns.ids]):
+        _require_one_row_a_gene(name, names, columns, text)
+        for i in columns.text:
+            _require_words(text[i], names[i], name)
+            _require_same_order(text[columns.ids], text[i], names[i], name)
+        if (flat := _flat_columns(values)).any():
+            kept = dict(compress(columns.values.items(), ~flat))
+            columns, headings, values = replace(columns, values=kept), list(kept.values()), values[:, ~flat]
+        matrix = Matrix.of(name, ids, headings, values).noting(*dropped_columns(names, columns))
+        return replace(matrix, units="counts") if columns.counted else matrix
+
+    genes = [i for i, heading in enumerate(headings) if not is_sample_field(heading)]
+    fields = [(names[i] or "column", text[i]) for i in text if i != columns.ids]
+    fields += [
+        (heading, pl.Series(values[:, i], nan_to_null=True).cast(pl.String).str.replace(r"\.0$", ""))
+        for i, heading in enumerate(headings)
+        if is_sample_field(heading)
+    ]
+    labels = distinct(["sample_id", *(label for label, _ in fields)])
+    samples = pl.DataFrame(dict(zip(labels, [pl.Series(ids), *(field for _, field in fields)], strict=True)))
+    turned = values.T if len(genes) == len(headings) else values.T[genes]
+    return Matrix.of(name, [headings[i] for i in genes], samples, turned).noting(
+        "The samples are in rows, and the genes in columns.",
+        *dropped_columns(names, replace(columns, values=columns.values | dict.fromkeys(text, ""))),
+    )
+
+
+def _flat_columns(values: Floats) -> Mask:
+    """Positions, row numbers, exon counts and the like, among samples, where a few genes have most reads."""
+    if len(values) < _ENOUGH_GENES:
+        return np.zeros(values.shape[1], dtype=bool)
+    some = np.sort(np.abs(np.nan_to_num(values[:: len(values) // 2000 + 1], posinf=0, neginf=0)), axis=0)
+    sums = some.sum(axis=0)
+    shares = np.divide(some[-len(some) // 10 :].sum(axis=0), sums, out=np.ones(len(sums)), where=sums > 0)
+    logged = (some[-1] <= LOG_TOP) & (some != np.rint(some)).any(axis=0)  # a sample still, on another scale
+    flat: Mask = (shares < _FLAT) & ~logged & (((shares > _SKEWED) & (sums > 0)).mean() > 0.5)
+    return flat
+
+
+def _require_one_row_a_gene(
+    name: str, names: list[str], columns: Columns, text: Mapping[int, pl.Series]
+) -> None:
+    """Ids may repeat for a gene's probes or transcripts, but not for its samples."""
+    ids = text[columns.ids]
+    genes = ids.n_unique()
+    if genes > len(ids) / 2:
+        return
+    stacked = genes > 1 and ids.is_unique().sum() < genes / 20
+    stacked &= all(text[i].n_unique() < 1.5 * genes for i in columns.text)
+    if stacked or any(names_samples(names[i]) for i in text):
+        raise TimescoreError(f"{name} has a row for each gene and sample. Pivot it to one column a sample.")
+
+
+def _require_same_order(ids: pl.Series, cells: pl.Series, heading: str, name: str) -> None:
+    """Tables that were pasted side by side each bring their ids, and must agree."""
+    known = cells.is_in(ids.implode()) & ~cells.is_in(MISSING)
+    moved = known & (cells != ids)
+    if cells.filter(known).n_unique() > 0.9 * ids.n_unique() and moved.sum() > len(ids) / 100:
+        row = moved.arg_true()[0]
+        raise TimescoreError(
+            f"{name} lists its genes again in column '{heading}', in another order: '{cells[row]}' is "
+            f"beside '{ids[row]}'. Join the tables by gene id, or give a file a sample."
+        )
+
+
+def _require_words(cells: pl.Series, heading: str, name: str) -> None:
+    """A column that starts with words is dropped, unless the rest of it shows it to be a sample."""
+    numeric = cells.cast(pl.Float64, strict=False).is_not_null()
+    words = cells.filter(~numeric & ~cells.is_in(MISSING))
+    if len(words) and numeric.sum() > len(cells) / 2 and not is_annotation(heading):
+        raise TimescoreError(f"{name} has {words[0][:40]!r} in column '{heading}', which is not a number.")
+
+
+def dropped_columns(names: list[str], columns: Columns) -> list[str]:
+    dropped = [name for i, name in enumerate(names) if name and i != columns.ids and i not in columns.values]
+    return (
+        [f"Columns that are empty or are not samples were dropped: {listing(dropped, 12)}."]
+        if dropped
+        else []
+    )
+
+
+def has_samples_in_rows(rows: Sequence[str], columns: Sequence[str], corner: str) -> bool:
+    if sum(name.startswith("ENS") for name in columns) > len(columns) / 2 and id_type(columns) != "other":
+        return not any(name.startswith("ENS") for name in rows[:50])
+    if id_rank(corner) in (0, 1, 3) and len(columns) < max(200, 10 * len(rows)):
+        return False
+    # Sample names pass for genes by chance (H1, CM, 18489), so a narrow table needs its corner to say so.
+    wide = len(columns) > len(rows)
+    if not wide and not names_samples(corner):
+        return False
+    if _are_genes(rows) and not (len(columns) > 10 * len(rows) and id_type(columns) in ("symbol", "entrez")):
+        return False
+    return _are_genes(columns) or (wide and (names_samples(corner) or id_type(columns) == "probe"))
+
+
+def _are_genes(ids: Sequence[str]) -> bool:
+    kind, keys = id_type(ids), plain_ids(ids)
+    if kind == "symbol":  # by current symbols alone: S1 and D2 are old ones
+        return bool((look_up(keys)["kind"] == "symbol").sum() > 0.2 * len(ids))
+    return kind not in ("other", "probe") or other_species(keys) is not None

@@ -1,0 +1,1 @@
+"""Two conditions compared: the lag between them, and the genes that differ beyond it."""

@@ -1,0 +1,1 @@
+"""The timing model, and how it is built from a time course."""

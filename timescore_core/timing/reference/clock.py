@@ -1,0 +1,134 @@
+"""One method, fitted to one set of genes: from normalised values to a time and its interval."""
+
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+
+from timescore_core.arrays import Floats, Mask
+from timescore_core.timing.options import Method
+from timescore_core.timing.reference.calibration import HeldOutPositions, Scatter, cross_fit
+from timescore_core.timing.reference.projection import Projection
+from timescore_core.timing.reference.settings import IntervalSettings, Settings
+from timescore_core.timing.reference.spaces import GeneScaling, noise_scaling, plain_scaling, timepoint_axes
+from timescore_core.timing.reference.trajectory import Trajectory, components_needed
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """One value a sample. The bounds are NaN when the clock has no intervals."""
+
+    nearest_time: Floats
+    squared_distance: Floats
+    misfit: Floats
+    lower: Floats
+    upper: Floats
+    ambiguous: Mask
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """An interval spans the times whose squared distance is within tolerance x (least + usual error) of the
+    least. The tolerance is NaN when too few samples could be held out, or the genes are too few."""
+
+    usual_distance: float  # squared, of a held-out sample from the trajectory, over all genes
+    usual_error: float  # squared, of a held-out sample from its own timepoint, on the method's axes
+    tolerance: float
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    times: Floats
+    scaling: GeneScaling
+    means: Floats  # scaled; genes x timepoints
+    loadings: Floats  # genes x axes
+    scatter: Scatter
+    calibration: Calibration
+    intervals: IntervalSettings
+
+    def read(self, values: Floats) -> Readings:
+        scaled, usual = self.scaling(values).T, self.calibration
+        misfits = Projection.of(scaled, self.means.T, self.times).squared_distance / usual.usual_distance
+        widening = np.fmax(misfits, 1)
+        projection = self.scatter.project(scaled @ self.loadings, widening, self.times)
+        least = projection.squared_distance
+        lower, upper, gap = projection.within(usual.tolerance * (least + usual.usual_error))
+        span, intervals = np.ptp(self.times), self.intervals
+        ambiguous = (gap > intervals.ambiguous_gap * span) | (
+            upper - lower > intervals.ambiguous_width * span
+        )
+        earliest, latest = _pace_bounds(projection, intervals.pace)
+        lower, upper = np.minimum(lower, earliest), np.maximum(upper, latest)
+        # The calibration says little of such a sample, so it is only placed between whole timepoints.
+        coarse = (misfits > intervals.unfamiliar) & np.isfinite(lower)
+        lower[coarse] = self.times[np.searchsorted(self.times[1:], lower[coarse], "right")]
+        upper[coarse] = self.times[np.searchsorted(self.times[:-1], upper[coarse])]
+        return Readings(projection.nearest_time, least * widening, misfits, lower, upper, ambiguous)
+
+
+def fit_clock(trajectory: Trajectory, method: Method, variance: float, settings: Settings) -> Clock:
+    """With no replicates there is no noise to whiten by, and both methods are the polyline."""
+    whiten = method == "whitened" and trajectory.residual_df > 0
+    scaling = noise_scaling(trajectory, settings.space.floor_df) if whiten else plain_scaling(trajectory)
+    timepoints = len(trajectory.times)
+    columns = np.hstack([scaling(trajectory.means), scaling.differences(trajectory.residuals)])
+
+    # All that follows stays in the span of these columns, so coordinates within it replace the genes.
+    gram = columns.T @ columns
+    compact = np.linalg.cholesky(gram + 1e-11 * gram.trace() * np.eye(len(gram))).T
+    means, residuals = compact[:, :timepoints], compact[:, timepoints:]
+    means = means - means.mean(axis=1, keepdims=True)
+    axes = timepoint_axes(means, residuals if whiten else None, settings.space.ridge)
+    kept = slice(None if whiten else components_needed(axes.variances / axes.variances.sum(), variance))
+    centroids, loadings = axes.centroids[:, kept], columns @ np.linalg.solve(compact, axes.loadings[:, kept])
+
+    positions = cross_fit(trajectory, means, residuals, whiten, settings.space.ridge)
+    scatter = Scatter.of(positions, centroids) if whiten else Scatter.even(centroids)
+    calibration = _calibrate(
+        positions, centroids, trajectory.times, len(trajectory.means), whiten, settings.intervals
+    )
+    return Clock(
+        trajectory.times, scaling, columns[:, :timepoints], loadings, scatter, calibration, settings.intervals
+    )
+
+
+def genes_for_intervals(times: Floats, intervals: IntervalSettings) -> int:
+    return intervals.genes_a_timepoint * len(times)
+
+
+def _pace_bounds(projection: Projection, pace: float) -> tuple[Floats, Floats]:
+    times, steps = projection.times, np.arange(len(projection.times))
+    position = np.interp(projection.nearest_time, times, steps)
+    return np.interp(position - pace, steps, times), np.interp(position + pace, steps, times)
+
+
+def _calibrate(
+    positions: HeldOutPositions,
+    centroids: Floats,
+    times: Floats,
+    genes: int,
+    whiten: bool,
+    intervals: IntervalSettings,
+) -> Calibration:
+    """Conformal: the tolerance at which nine in ten held-out samples' intervals reach their recorded time."""
+    usual_distance = float(np.median(positions.distances)) if len(positions.folds) else np.nan
+    if len(positions.folds) < intervals.min_calibration or genes < genes_for_intervals(times, intervals):
+        return Calibration(usual_distance, np.nan, np.nan)
+    parts = []
+    for fold in np.unique(positions.folds):
+        held, others = positions.take(positions.folds == fold), positions.take(positions.folds != fold)
+        scatter = Scatter.of(others, centroids) if whiten else Scatter.even(centroids)
+        projection = scatter.project(held.shares @ centroids, held.distances / usual_distance, times)
+        to_truth = projection.to_vertices[np.arange(len(held.folds)), held.timepoints]
+        earliest, latest = _pace_bounds(projection, intervals.pace)
+        reached = (earliest <= times[held.timepoints]) & (times[held.timepoints] <= latest)
+        excess = np.where(reached, 0, projection.excess_to_reach(held.timepoints))
+        parts.append([to_truth, projection.squared_distance, excess])
+    to_truth, least, excess = np.hstack(parts)
+    usual_error = float(np.median(to_truth))
+    ordered = np.sort(excess / (least + usual_error))
+    tolerance = float(ordered[ceil(intervals.level * (len(ordered) + 1) - 1e-9) - 1])
+    if len(parts) == 2:  # the folds see one difference from both sides, so each has learnt the other's errors
+        tolerance *= intervals.two_fold_factor
+    # Never below the tolerance for normal noise, where both distances are about one unit an axis.
+    return Calibration(usual_distance, usual_error, max(tolerance, intervals.z**2 / (2 * centroids.shape[1])))

@@ -1,0 +1,134 @@
+"""A frozen timing model, and its folder of plain arrays and JSON."""
+
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from timescore_core.arrays import Floats, Indices
+from timescore_core.counts.trend import LocalTrend, ParametricTrend
+from timescore_core.errors import TimescoreError
+from timescore_core.genes.identifiers import match_genes
+from timescore_core.options import TimeUnit
+from timescore_core.storage import load_model, model_files, save_model
+from timescore_core.study import Study
+from timescore_core.timing.options import Method
+from timescore_core.timing.reference import format_1
+from timescore_core.timing.reference.normalization import Scale
+from timescore_core.timing.reference.settings import Settings
+from timescore_core.timing.reference.skill import Skill
+from timescore_core.timing.reference.trajectory import Trajectory, components_needed, principal_components
+
+FORMAT_VERSION = 2
+_PLAIN = ("time_unit", "method", "variance", "group", "calibrated_on", "validated", "samples", "filters")
+
+
+@dataclass(frozen=True, eq=False)
+class Normalized:
+    """A study on a reference's scale."""
+
+    study: Study  # cut to the shared genes, under the reference's ids, in its own units
+    genes: Indices  # which of the reference's genes those are
+    values: Floats  # shared genes x samples
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    genes: tuple[str, ...]  # all that were measured
+    samples: dict[str, float]  # those that were fitted, with their times
+    scale: Scale
+    means: Floats  # genes x timepoints
+    temporal: Indices  # the genes of the trajectory
+    filters: dict[str, float]  # that chose them: min_cpm, max_padj and min_range
+    trajectory: Trajectory
+    time_unit: TimeUnit
+    method: Method
+    variance: float  # that the polyline's components keep
+    group: str | None  # the column that named the lines
+    calibrated_on: str | None  # "lines" or "replicates"; None when there are no intervals
+    validated: bool
+    settings: Settings
+    skill: Skill | None  # None for a fold, and where a reference of format 1 stores too little to tell
+    notes: tuple[str, ...] = ()
+
+    @property
+    def times(self) -> Floats:
+        return self.trajectory.times
+
+    @property
+    def shortfall(self) -> str | None:
+        """Why it gives no dates, if it gives none."""
+        return self.skill.shortfall(self.time_unit) if self.skill and not self.skill.clear else None
+
+    @property
+    def components(self) -> int:
+        """How many principal components the polyline keeps."""
+        return components_needed(principal_components(self.trajectory.means).explained, self.variance)
+
+    def normalize(self, study: Study) -> Normalized:
+        if self.scale.kind == "supplied" and study.units != "log":
+            raise TimescoreError(
+                f"This reference was fitted on a normalised matrix, so it cannot score {study.units} values "
+                "such as raw counts. Give a matrix on the same scale, or fit without --normalized."
+            )
+        shared = match_genes(study, self.genes)
+        shared.require_plausible_units()
+        position = {gene: index for index, gene in enumerate(self.genes)}
+        genes = np.array([position[gene] for gene in shared.genes], dtype=np.intp)
+        return Normalized(shared, genes, self.scale.normalize(shared.values, shared.units, genes))
+
+    def expected(self, times: Floats) -> Floats:
+        """Genes x times: the normalised values that the reference has at those times."""
+        weights = [np.interp(times, self.times, vertex) for vertex in np.eye(len(self.times))]
+        return self.means @ np.array(weights)
+
+    def save(self, folder: Path | str) -> None:
+        save_model(Path(folder), "reference", self.files())
+
+    def files(self) -> dict[str, bytes]:
+        trend = self.scale.trend
+        scale = {"kind": self.scale.kind, "pseudo_count": self.scale.pseudo_count}
+        described = {name: getattr(self, name) for name in _PLAIN} | {
+            "scale": scale | {"trend": trend and asdict(trend)},
+            "settings": asdict(self.settings),
+            "skill": self.skill and asdict(self.skill),
+            "notes": self.notes,
+            "genes": self.genes,
+        }
+        arrays = {field.name: getattr(self.trajectory, field.name) for field in fields(Trajectory)}
+        arrays |= {"means": self.means, "temporal": self.temporal, "levels": self.scale.levels}
+        return model_files("reference", FORMAT_VERSION, described, arrays)
+
+    @classmethod
+    def load(cls, folder: Path | str) -> Self:
+        try:
+            version, described, arrays = load_model(Path(folder), "reference", FORMAT_VERSION)
+            if version == 1:
+                described = format_1.migrated(described, arrays, Path(folder))
+            return cls._from_stored(described, arrays)
+        except (KeyError, TypeError) as error:
+            raise TimescoreError(
+                f"The reference in {folder} is damaged ({error!r}). Build it again."
+            ) from error
+
+    @classmethod
+    def _from_stored(cls, described: dict[str, Any], arrays: dict[str, Any]) -> Self:
+        scale, settings = described["scale"], Settings.from_stored(described["settings"])
+        if trend := scale["trend"]:
+            local = "log_means" in trend
+            trend = (
+                LocalTrend(**{k: tuple(v) for k, v in trend.items()}) if local else ParametricTrend(**trend)
+            )
+        means, temporal, levels = (arrays.pop(name) for name in ("means", "temporal", "levels"))
+        return cls(
+            genes=tuple(described["genes"]),
+            scale=Scale(scale["kind"], levels, settings.scale, trend, scale["pseudo_count"]),
+            means=means,
+            temporal=temporal,
+            trajectory=Trajectory(means=means[temporal], **arrays),
+            settings=settings,
+            skill=described["skill"] and Skill(**described["skill"]),
+            notes=tuple(described["notes"]),
+            **{name: described[name] for name in _PLAIN},
+        )

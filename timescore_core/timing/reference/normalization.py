@@ -1,0 +1,75 @@
+"""A reference's frozen normalisation. Each sample is put on it alone, so no batch can change its values."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from timescore_core.arrays import Floats, Indices
+from timescore_core.counts.trend import Trend
+from timescore_core.counts.vst import stabilise
+from timescore_core.study import Units
+from timescore_core.timing.reference.settings import ScaleSettings
+
+ScaleKind: TypeAlias = Units | Literal["supplied"]
+
+_LOG2_OF_BASES = np.log2([2, np.e, 10])
+_BETWEEN_BASES = np.divide.outer(_LOG2_OF_BASES, _LOG2_OF_BASES).ravel()
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    kind: ScaleKind  # the reference's own units
+    levels: Floats  # each gene's mean log value; NaN for genes that take no part in scaling
+    settings: ScaleSettings
+    trend: Trend | None = None  # of the VST, for counts
+    pseudo_count: float = 0.0  # for linear units
+
+    def normalize(self, values: Floats, units: Units, genes: Indices | None = None) -> Floats:
+        """Genes x samples on this scale. `genes` says which of the reference's genes the rows are."""
+        if self.kind == "supplied":
+            return values
+        levels = self.levels if genes is None else self.levels[genes]
+        anchors = np.argsort(-levels, kind="stable")[: np.count_nonzero(np.isfinite(levels))]
+        convert = self._as_logs if self.kind == "log" else self._as_amounts
+        normalized = np.array(values.T, dtype=np.float64, order="C")
+        levels = levels[anchors]
+        for sample in normalized:
+            has = np.isfinite(sample[anchors]) if np.isnan(sample.sum()) else slice(None)
+            usable = len(anchors[has]) > 2 and np.ptp(sample[anchors[has]]) > 0
+            sample[:] = convert(sample, units, anchors[has], levels[has]) if usable else np.nan
+        return normalized.T
+
+    def _as_amounts(self, sample: Floats, units: Units, anchors: Indices, levels: Floats) -> Floats:
+        if units == "log":
+            sample = np.exp2(sample * _change_of_base(_LOG2_OF_BASES, sample[anchors], levels, self.settings))
+            sample = sample - np.nanmin(sample)  # the pseudo-count, or an array's background
+        scaled = sample / _size_factor(sample[anchors], levels, self.settings)
+        return stabilise(scaled, self.trend) if self.trend else np.log2(scaled + self.pseudo_count)
+
+    def _as_logs(self, sample: Floats, units: Units, anchors: Indices, levels: Floats) -> Floats:
+        if units != "log":
+            sample = np.log2(sample + np.nanmean(sample) / self.settings.pseudo_count_divisor)
+        sample = sample * _change_of_base(_BETWEEN_BASES, sample[anchors], levels, self.settings)
+        return np.asarray(sample - np.median(sample[anchors] - levels))
+
+
+def _size_factor(amounts: Floats, levels: Floats, settings: ScaleSettings) -> float:
+    """The median ratio to the reference's geometric means, which arrive highest first.
+
+    Leaving out zeros would inflate the median of a shallow library, so only its best-read genes are used.
+    """
+    used = len(amounts)
+    while used > settings.min_anchors and np.count_nonzero(amounts[:used]) < (1 - settings.max_zeros) * used:
+        used //= 2
+    read = slice(used) if amounts.all() else np.flatnonzero(amounts[:used] > 0)
+    ratios = np.log2(amounts[read]) - levels[read]
+    middle = [(len(ratios) - 1) // 2, len(ratios) // 2]
+    return float(np.exp2(np.partition(ratios, middle)[middle].mean())) if len(ratios) else np.nan
+
+
+def _change_of_base(factors: Floats, logs: Floats, levels: Floats, settings: ScaleSettings) -> float:
+    """The factor that best matches the spread of the upper half, which pseudo-counts and background spare."""
+    between = [settings.spread_from, settings.spread_to]
+    ours, theirs = (max(np.ptp(np.quantile(values, between)), 1e-9) for values in (logs, levels))
+    return float(factors[np.argmin(np.abs(np.log(factors * ours / theirs)))])

@@ -1,0 +1,1 @@
+"""A cohort on a reference: each sample's time, interval and status."""

@@ -1,0 +1,1 @@
+"""A reference's accuracy on lines that it was refitted without."""

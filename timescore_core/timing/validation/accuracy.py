@@ -1,0 +1,138 @@
+"""Error and coverage on held-out samples, each scored alone by the fold that never saw it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from timescore_core.errors import listing
+from timescore_core.threads import in_threads
+from timescore_core.timing.options import METHODS, FitOptions, Method, ScoreOptions
+from timescore_core.timing.scoring.scores import SCORE_COLUMNS, score_normalized
+from timescore_core.timing.scoring.swaps import possible_swaps
+
+if TYPE_CHECKING:
+    from timescore_core.timing.reference.course import TimeCourse
+    from timescore_core.timing.validation.folds import Fold
+
+HELD_OUT_COLUMNS = SCORE_COLUMNS | {"held_out": pl.String, "method": pl.String}
+WORSE_BY = 1.2  # a refit's mean error over the champion's, beyond which it may be clearly worse
+
+_TRUE, _FOUND = pl.col("observed_time"), pl.col("nearest_time")
+_ERROR = (_FOUND - _TRUE).abs()
+_HAS_INTERVAL = pl.col("calibrated_on").is_not_null()
+_METRICS = {
+    "r": pl.corr(_TRUE, _FOUND),
+    "r_squared": pl.corr(_TRUE, _FOUND) ** 2,
+    "mae": _ERROR.mean(),
+    "median_error": _ERROR.median(),
+    "within_1": (_ERROR <= 1).mean(),
+    "within_2": (_ERROR <= 2).mean(),
+    "coverage": ((pl.col("lower") > _TRUE) | (pl.col("upper") < _TRUE))
+    .fill_null(False)
+    .not_()
+    .filter(_HAS_INTERVAL)
+    .mean(),
+    "mean_width": pl.col("width").filter(_HAS_INTERVAL).mean(),
+    "undated": pl.col("predicted_time").is_null().mean(),
+    "samples": pl.len(),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    held_out: pl.DataFrame  # no rows when the reference is unvalidated
+    default: Method
+
+    @cached_property
+    def metrics(self) -> dict[str, Any]:
+        """The content of `metrics.json`. A figure that cannot be computed is None."""
+        found = {row.pop("method"): row for row in self._summary().to_dicts()}
+        return {method: found.get(method, dict.fromkeys(_METRICS)) for method in METHODS} | {
+            "default": self.default,
+            "validated": not self.held_out.is_empty(),
+            "time_unit": self.held_out["time_unit"].first(),
+        }
+
+    @property
+    def by_fold(self) -> pl.DataFrame:
+        return self._summary("held_out")
+
+    @property
+    def by_time(self) -> pl.DataFrame:
+        return self._summary("observed_time")
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self.held_out.is_empty():
+            return ()
+        notes = []
+        for method in METHODS:
+            found = self.metrics[method]
+            note = f"Held out, {method}: mean error {found['mae'] or 0:.2f} {self.metrics['time_unit']}"
+            if found["coverage"] is not None:
+                note += f", and 90% intervals hold {found['coverage']:.0%} of the recorded times"
+            notes.append(
+                f"{note} ({found['samples']} samples, {self.held_out['held_out'].n_unique()} folds)."
+            )
+        own = self.held_out.filter(pl.col("method") == self.default)
+        if undated := own.filter(pl.col("predicted_time").is_null())["sample_id"].to_list():
+            notes.append(f"{len(undated)} held-out samples get no date, and no interval: {listing(undated)}.")
+        if swapped := possible_swaps(own)["sample_id"].to_list():
+            notes.append(
+                f"Far off their recorded time when held out, so check their labels: {listing(swapped)}."
+            )
+        return tuple(notes)
+
+    def _summary(self, *keys: str) -> pl.DataFrame:
+        """An interval's open side is counted to the end of the reference."""
+        width = pl.col("upper").fill_null(_TRUE.max()) - pl.col("lower").fill_null(_TRUE.min())
+        groups = self.held_out.with_columns(width=width).group_by("method", *keys)
+        return (
+            groups.agg(**_METRICS)
+            .with_columns(pl.col(pl.Float64).round(6).fill_nan(None))
+            .sort("method", *keys)
+        )
+
+
+def validate(course: "TimeCourse", folds: Sequence["Fold"], options: FitOptions) -> Validation:
+    study = course.supplied or course.study
+
+    def score_fold(fold: "Fold") -> pl.DataFrame:
+        held_out = study.samples["sample_id"].is_in(fold.held_out).to_numpy()
+        normalized, times = (
+            fold.reference.normalize(study.take_samples(held_out)),
+            course.sample_times[held_out],
+        )
+        return pl.concat(
+            score_normalized(
+                normalized, times, replace(fold.reference, method=method), ScoreOptions()
+            ).with_columns(held_out=pl.lit(fold.name), method=pl.lit(method))
+            for method in METHODS
+        )
+
+    tables = [pl.DataFrame(schema=HELD_OUT_COLUMNS), *in_threads(score_fold, folds)]
+    return Validation(pl.concat(tables).sort("method", "held_out", "observed_time"), options.method)
+
+
+def clearly_worse(new: Validation, old: Validation) -> bool:
+    """On the timepoints that both have, is the new mean error a fifth higher, and by two standard errors?
+
+    A refit that lost its validation is clearly worse. With no timepoint in common, nothing is.
+    """
+    if new.held_out.is_empty() or old.held_out.is_empty():
+        return not old.held_out.is_empty()
+    hours = pl.when(pl.col("time_unit") == "days").then(24.0).otherwise(1.0)
+    ours, theirs = (
+        validation.held_out.filter(pl.col("method") == validation.default)
+        .select(time=(_TRUE * hours).round(3), error=_ERROR * hours)
+        .drop_nulls()
+        .group_by("time")
+        .agg(error=pl.col("error").mean(), variance=pl.col("error").var().fill_null(0) / pl.len())
+        for validation in (new, old)
+    )
+    both = ours.join(theirs, on="time", suffix="_old").drop("time").sum().row(0, named=True)
+    standard_error = (both["variance"] + both["variance_old"]) ** 0.5
+    return bool(both["error"] > max(WORSE_BY * both["error_old"], both["error_old"] + 2 * standard_error))

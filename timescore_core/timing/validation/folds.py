@@ -1,0 +1,81 @@
+"""A reference refitted without each line: normalisation, genes, trajectory and calibration."""
+
+import json
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from timescore_core.arrays import Mask
+from timescore_core.errors import TimescoreError
+from timescore_core.threads import as_threads_finish, one_blas_thread
+from timescore_core.timing.options import FitOptions
+from timescore_core.timing.reference.building import fit_trajectory
+from timescore_core.timing.reference.course import TimeCourse
+from timescore_core.timing.reference.model import Reference
+from timescore_core.timing.reference.selection import filter_genes
+from timescore_core.timing.reference.splits import validation_split
+
+SMALL = (
+    5_000_000  # values: folds of a smaller course run side by side, and a larger one's share out their genes
+)
+
+Progress = Callable[[int, int], None]  # folds done, and folds in all
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    name: str
+    held_out: tuple[str, ...]  # sample ids
+    reference: Reference
+
+
+def fit_folds(
+    course: TimeCourse,
+    options: FitOptions,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> list[Fold]:
+    """No folds when validation is off, or when there are too few lines and replicates for it."""
+    split = validation_split(course) if options.validate else None
+    if split is None:
+        return []
+    fit = partial(_fit_fold, course.uncached(), replace(options, validate=False))
+    tasks = [(name, split.folds == fold) for fold, name in enumerate(split.names)]
+    spread = executor.map if executor else as_threads_finish if course.study.values.size < SMALL else map
+    folds = []
+    for fold in spread(fit, tasks):
+        folds.append(fold)
+        if progress:
+            progress(len(folds), len(tasks))
+    return folds
+
+
+@one_blas_thread()  # an executor may run it in another process
+def _fit_fold(course: TimeCourse, options: FitOptions, task: tuple[str, Mask]) -> Fold:
+    name, held_out = task
+    training = course.take_samples(~held_out)
+    try:
+        reference = fit_trajectory(training, filter_genes(training, options), options, is_fold=True)
+    except TimescoreError as error:
+        advice = "To fit without validation, give --no-validate."
+        raise TimescoreError(f"With {name} held out for validation: {error} {advice}") from error
+    return Fold(name, tuple(course.study.samples["sample_id"].filter(held_out)), reference)
+
+
+def save_folds(folds: Sequence[Fold], folder: Path) -> None:
+    """Numbered reference folders, and `folds.json` to say what each left out."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, fold in enumerate(folds):
+        fold.reference.save(folder / str(number))
+    listed = [{"name": fold.name, "held_out": fold.held_out} for fold in folds]
+    (folder / "folds.json").write_text(json.dumps({"format_version": 1, "folds": listed}), encoding="utf-8")
+
+
+def load_folds(folder: Path) -> list[Fold]:
+    listed = json.loads((folder / "folds.json").read_bytes())["folds"]
+    return [
+        Fold(fold["name"], tuple(fold["held_out"]), Reference.load(folder / str(number)))
+        for number, fold in enumerate(listed)
+    ]
