@@ -6,10 +6,15 @@ telemetry:
 nux:
   enabled: false
 
-# A step uses every core, so runs take turns.
+# A step uses every core, so runs take turns. Slow steps have a lane of their own, and hold up no scores.
 concurrency:
   runs:
-    max_concurrent_runs: 1
+    max_concurrent_runs: 2
+    tag_concurrency_limits:
+      - key: timescore/lane
+        value:
+          applyLimitPerUniqueValue: true
+        limit: 1
 
 run_queue:
   dequeue_interval_seconds: 1

@@ -1,4 +1,4 @@
-# The code location that `timescore serve` gives to Dagster.
+# Timescore's code location, for running Dagster's own commands in this folder. `timescore serve` needs none.
 load_from:
   - python_module:
       module_name: timescore_assets.definitions

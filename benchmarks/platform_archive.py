@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.measure import TIMESCORE, time_process
 from timescore_assets.operations.demo import write_dataset
-from timescore_assets.project import Project
+from timescore_assets.project.layout import Project
 from timescore_core.simulate import simulate_cohort, simulate_course
 
 GENES = 60_000

@@ -6,17 +6,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import dagster as dg
+from timescore_assets.assets.task import carry_out
+from timescore_assets.plan import Plan
 from watchdog.events import FileOpenedEvent, FileSystemEventHandler
 from watchdog.observers import Observer
 
 from benchmarks.measure import TIMESCORE, time_call, time_process
-from timescore_assets.assets.task import carry_out
 from timescore_assets.definitions import TASKS, project_definitions
+from timescore_assets.defs.instance import open_instance
 from timescore_assets.operations.demo import write_dataset
-from timescore_assets.plan import Plan
-from timescore_assets.project import Project
+from timescore_assets.project.layout import Project
 from timescore_assets.publishing import publish
-from timescore_assets.resources.instance import open_instance
 from timescore_core.simulate import simulate_atlas, simulate_cohort, simulate_course
 
 

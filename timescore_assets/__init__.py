@@ -9,9 +9,7 @@ os.environ.update(
     MLFLOW_MODEL_CATALOG_URI="",
     MLFLOW_UV_AUTO_DETECT="false",  # would copy the files of whatever uv project is nearby into each model
 )
-os.environ.setdefault(
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3"
-)  # the default takes minutes to report a server down
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")  # or a server that is down costs minutes
 
 # Polars sizes its pool when it is imported. A value that is no count is refused where threads are started.
 if os.environ.get("TIMESCORE_THREADS", "").lstrip("0").isdecimal():

@@ -1,39 +1,48 @@
 """The Dagster code location."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import dagster as dg
 
-from timescore_assets.assets import cohorts, compendia, references
-from timescore_assets.assets.factory import define_asset
-from timescore_assets.automation import landing_sensor, nightly_schedule
-from timescore_assets.graph import compendium_nodes, reference_nodes
-from timescore_assets.plan import Plan
-from timescore_assets.project import PROJECT_VARIABLE, Project
-from timescore_assets.resources.refreshing import warehouse_resource
+from timescore_assets.defs.caching import dagster_asset
+from timescore_assets.defs.groups import plan_of
+from timescore_assets.defs.instance import COMMAND_TAG, JOB
+from timescore_assets.defs.resources import project_resources
+from timescore_assets.defs.schedules import nightly
+from timescore_assets.defs.sensors import data_landed
+from timescore_assets.project.layout import PROJECT_VARIABLE, Project
+from timescore_assets.publishing.results import publish
 
-TASKS = {"reference": references.TASKS, "compendium": compendia.TASKS, "cohort": cohorts.TASKS}
 
-
-def project_definitions(plan: Plan, publishing: bool = True) -> dg.Definitions:
+def project_definitions(project: Project) -> dg.Definitions:
     """A group of assets for each reference and compendium, and one that has the cohorts as partitions."""
-    project, atlases = plan.project, plan.names("compendium")
-    nodes = [
-        *(node for name in plan.names("reference") for node in reference_nodes(name)),
-        *(node for name in atlases for node in compendium_nodes(name, atlases)),
-        *plan.cohort_nodes,
-    ]
-    keys = {node.key for node in nodes}
+    plan = plan_of(project)
+    nodes = [node for kind, owner in (*plan.models, ("cohort", None)) for node in plan.nodes(kind, owner)]
+
+    @dg.resource(description="Brings results/ up to date when a run ends, however it ends.")
+    def publisher(context: dg.InitResourceContext) -> Iterator[None]:
+        assert context.run
+        chosen, cohort = context.run.asset_selection, context.run.tags.get("dagster/partition", "")
+        for node in (node for node in nodes if not chosen or dg.AssetKey(node.key) in chosen):
+            plan.store.mark_shown(node.key, node.owner or cohort, None)  # it now shows as running, or failed
+        try:
+            yield
+        finally:
+            if COMMAND_TAG not in context.run.tags:  # `timescore run` publishes once for many runs
+                publish(plan)
+
     return dg.Definitions(
-        assets=[define_asset(project, node, TASKS[node.kind][node.name]) for node in nodes],
-        resources={"warehouse": warehouse_resource(project, publishing), "io_manager": dg.mem_io_manager},
-        sensors=[landing_sensor(project, keys)],
-        schedules=[nightly_schedule(project, keys)],
+        assets=[dagster_asset(project, node) for node in nodes],
+        jobs=[dg.define_asset_job(JOB, description="Brings the chosen assets up to date.")],
+        resources=project_resources(project) | {"publisher": publisher, "io_manager": dg.mem_io_manager},
+        sensors=[data_landed],
+        schedules=[nightly],
         executor=dg.in_process_executor,  # a process for each step would cost more than most steps do
     )
 
 
 @dg.definitions
 def defs() -> dg.Definitions:
-    return project_definitions(Plan(Project.open(Path(os.environ.get(PROJECT_VARIABLE, ".")))))
+    return project_definitions(Project.open(Path(os.environ.get(PROJECT_VARIABLE, "."))))

@@ -29,8 +29,8 @@ def kernel(function: F) -> F:
 
 
 def inlined(function: F) -> F:
-    """A step of a kernel. It may not allocate, which spares it the counting of array references."""
-    return cast(F, numba.njit(forceinline=True, _nrt=False, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    """A step of a kernel, compiled into its caller so that the loops around it can vectorise."""
+    return cast(F, numba.njit(forceinline=True, **_OPTIONS)(function))
 
 
 @cache

@@ -1,5 +1,6 @@
 """Options are frozen dataclasses. Each field is a keyword, a command flag and a `dataset.toml` key."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar, get_args, get_origin
@@ -13,6 +14,12 @@ TimeUnit: TypeAlias = Literal["days", "hours"]
 def option(default: T, help: str, metavar: str | None = None) -> T:
     """A dataclass field that carries its own help text."""
     return field(default=default, metadata={"help": help, "metavar": metavar})
+
+
+def make_options(cls: type[T], settings: Mapping[str, Any]) -> T:
+    """One options class, filled from the settings that are its own."""
+    names = [field.name for field in fields(cls)]  # type: ignore[arg-type]
+    return cls(**{name: settings[name] for name in names if name in settings})
 
 
 def require_between(name: str, value: float, low: float, high: float) -> None:

@@ -11,9 +11,10 @@ import os
 import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 from timescore_core.errors import TimescoreError, listing
 
@@ -80,6 +81,29 @@ class OwnFiles:
                 drafts[name].replace(self.folder / name)
         self.record(new)
 
+    def keep_edits(self, names: Iterable[str]) -> list[Path]:
+        """Free these names of our files that were edited or damaged. Gives copies of what they held.
+
+        A DuckDB session's edits may still be in its log, which would be replayed into the new file.
+        """
+        copies, listed = [], replace(self, spare=None).listed()  # the spare list outlives a deleted folder
+        for name in listed.keys() & names:
+            path, log = self.folder / name, self.folder / f"{name}.wal"
+            if not path.is_file() or path.is_symlink() or not path.stat().st_size:
+                continue
+            is_edited, has_log = (
+                not _has_content(path, listed[name]),
+                path.suffix == ".duckdb" and log.is_file(),
+            )
+            if is_edited or has_log:
+                copies.append(self.folder / beside(name, f"edited-{uuid4().hex[:8]}"))
+                shutil.copy2(path, copies[-1])
+            if has_log:
+                log.rename(f"{copies[-1]}.wal")
+            if is_edited:
+                path.unlink()
+        return copies
+
     def remove(self) -> None:
         for name, checksums in self.listed().items():
             self._remove(name, checksums)
@@ -115,6 +139,11 @@ class OwnFiles:
         if _has_content(path, checksums) and path.resolve().is_relative_to(self.folder.resolve()):
             path.unlink()
             _prune(self.folder / parent for parent in Path(name).parents[:-1])
+
+
+def beside(name: str, mark: str = "timescore") -> str:
+    """Another name in the same folder, as in `index.timescore.html`."""
+    return Path(name).with_suffix(f".{mark}{Path(name).suffix}").as_posix()
 
 
 def is_stream(path: Path) -> bool:

@@ -7,6 +7,7 @@ time course the pluripotency markers fall, a germ layer's markers pulse and a ti
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -88,6 +89,15 @@ def simulate_atlas(genes: int = 2000, replicates: int = 3, seed: int = 2) -> Stu
     rows = [(f"{name}_{number + 1}", name) for name, number in product(CELL_TYPES, range(replicates))]
     columns = [_counts(genome.tissue(name) + random.normal(0, _LINE_SD, genes), random) for _, name in rows]
     return _study(columns, pl.DataFrame(rows, ["sample_id", "tissue"], orient="row"))
+
+
+def write_study(study: Study, folder: Path) -> None:
+    """As a lab would hand it over: `expression.tsv` and `samples.tsv`, which must not exist yet."""
+    counts = pl.DataFrame(study.values, study.sample_ids, orient="row").cast(pl.Int64)
+    counts.insert_column(0, pl.Series("gene_id", study.genes))
+    for name, table in (("expression", counts), ("samples", study.samples)):
+        with (folder / f"{name}.tsv").open("xb") as file:
+            table.write_csv(file, separator="\t")
 
 
 def _counts(log_means: Floats, random: np.random.Generator) -> Floats:

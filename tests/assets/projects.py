@@ -1,5 +1,6 @@
 """Tiny simulated projects, and ways to look into them."""
 
+import multiprocessing
 import os
 import shutil
 import subprocess
@@ -7,15 +8,16 @@ import sys
 import time
 from pathlib import Path
 
+import dagster as dg
 import duckdb
 import polars as pl
 
+from timescore_assets.defs.groups import plan_of
+from timescore_assets.defs.instance import COHORTS, DATASET_TAG, open_instance
 from timescore_assets.operations.demo import write_dataset
 from timescore_assets.operations.run import run_project
-from timescore_assets.project import Project
-from timescore_assets.publishing import publish
-from timescore_assets.resources.instance import DATASET_TAG, open_instance
-from timescore_assets.resources.tracking import connected
+from timescore_assets.project.layout import Project
+from timescore_assets.publishing.results import publish
 from timescore_core.simulate import simulate_atlas, simulate_cohort, simulate_course
 
 TIMESCORE = Path(sys.executable).with_name("timescore")
@@ -32,6 +34,12 @@ RESULT_TABLES = (
     "metrics",
     "datasets",
     "inputs",
+)
+
+# Forked from a process that has done the imports, so that the moments fall on the work itself.
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(
+    ["timescore_assets.definitions", "timescore_assets.registry.registration", "duckdb"]
 )
 
 
@@ -78,12 +86,20 @@ def command(*arguments, code=0, env=None):
     return done
 
 
+def plan(root):
+    return plan_of(Project.open(root))
+
+
+def standings(root):
+    return publish(plan(root)).standings
+
+
 def states(root):
-    return {s.recipe.dataset.name: s.state for s in publish(Project.open(root))}
+    return {s.recipe.dataset.name: s.state for s in standings(root)}
 
 
 def detail(root, name):
-    return next(s.detail for s in publish(Project.open(root)) if s.recipe.dataset.name == name)
+    return next(s.detail for s in standings(root) if s.recipe.dataset.name == name)
 
 
 def sql(root, query, *parameters):
@@ -108,6 +124,33 @@ def dagster_runs(root):
         return instance.get_runs(ascending=True)
 
 
+def dagster_state(root):
+    """What Dagster's pages show for each asset and data set: its latest fingerprint, or that it failed."""
+    current, shown = plan(root), {}
+    with open_instance(current.project) as instance:
+        for recipe in current.recipes:
+            name = recipe.dataset.name
+            for node in (*(step.node for step in recipe.steps), *recipe.unused):
+                key, partitions = dg.AssetKey(node.key), None if node.owner else [name]
+                records = dg.AssetRecordsFilter(key, asset_partitions=partitions)
+                latest = instance.fetch_materializations(records, limit=1).records
+                if partitions:
+                    status = (instance.get_status_by_partition(key, partitions, COHORTS) or {}).get(name)
+                    has_failed = status == dg.AssetPartitionStatus.FAILED
+                else:
+                    planned = instance.get_latest_planned_materialization_info(key)
+                    last = planned and planned.run_id
+                    has_failed = (
+                        last
+                        and instance.get_run_by_id(last).is_failure
+                        and not (latest and latest[0].run_id == last)
+                    )
+                mark = latest and latest[0].asset_materialization.metadata.get("fingerprint")
+                if has_failed or mark:
+                    shown[name, node.key[-1]] = "failed" if has_failed else mark.value
+    return shown
+
+
 def work_since(root, count):
     """Each later run's data set, with the names of its assets."""
     return [
@@ -117,7 +160,7 @@ def work_since(root, count):
 
 
 def registry(root):
-    return connected(Project.open(root))
+    return plan(root).registry.connected()
 
 
 def wait_for(condition, seconds=PATIENCE):

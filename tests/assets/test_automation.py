@@ -5,11 +5,22 @@ import pytest
 from watchdog.events import FileOpenedEvent, FileSystemEventHandler
 from watchdog.observers import Observer
 
-from tests.assets.projects import COURSE, cohort, command, course, detail, put, run, sql, states, wait_for
+from tests.assets.projects import (
+    COURSE,
+    cohort,
+    command,
+    course,
+    detail,
+    plan,
+    put,
+    run,
+    sql,
+    states,
+    wait_for,
+)
 from timescore_assets.definitions import project_definitions
-from timescore_assets.plan import Plan
-from timescore_assets.project import Project
-from timescore_assets.resources.instance import COMMAND_TAG, DATASET_TAG, open_instance
+from timescore_assets.defs.instance import COMMAND_TAG, DATASET_TAG, open_instance
+from timescore_assets.project.layout import Project
 
 
 @pytest.fixture
@@ -20,18 +31,24 @@ def instance(project):
 
 
 def repository(project):
-    return project_definitions(Plan(Project.open(project))).get_repository_def()
+    return project_definitions(Project.open(project)).get_repository_def()
+
+
+def resources(project):
+    return {"store": plan(project).store}
 
 
 def tick(project, instance):
     loaded = repository(project)
-    context = dg.build_sensor_context(instance_ref=instance.get_ref(), repository_def=loaded)
+    context = dg.build_sensor_context(
+        instance_ref=instance.get_ref(), repository_def=loaded, resources=resources(project)
+    )
     return loaded.get_sensor_def("data_landed").evaluate_tick(context).run_requests
 
 
 def night(project, instance):
     loaded = repository(project)
-    context = dg.build_schedule_context(instance, repository_def=loaded)
+    context = dg.build_schedule_context(instance, repository_def=loaded, resources=resources(project))
     return loaded.get_schedule_def("nightly").evaluate_tick(context).run_requests
 
 
@@ -83,7 +100,7 @@ def test_one_night_catches_up_with_everything(project, instance):
     assert night(project, instance) == []
     put(project, "references/heart", course(seed=5), **COURSE)
     put(project, "cohorts/second", cohort(2))
-    requests, job = night(project, instance), repository(project).get_job("__ASSET_JOB")
+    requests, job = night(project, instance), repository(project).get_job("update")
     assert [r.tags[DATASET_TAG] for r in requests] == ["reference heart", "cohort batch", "cohort second"]
     for r in requests:
         job.execute_in_process(r.run_config, instance, r.partition_key, asset_selection=r.asset_selection)

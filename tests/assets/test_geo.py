@@ -9,9 +9,9 @@ import pytest
 
 from tests import real
 from tests.assets.geo_mock import Reply, serving
-from timescore_assets.resources import downloads
-from timescore_assets.resources.geo import bucket
-from timescore_assets.sources import load_study, raw_tables
+from timescore_assets.sources import downloads
+from timescore_assets.sources.geo import bucket
+from timescore_assets.sources.loading import load_study, raw_tables
 from timescore_core.errors import TimescoreError
 
 COUNTS = "GSE201926_raw_counts_GRCh38.p13_NCBI.tsv.gz"

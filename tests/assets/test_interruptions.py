@@ -1,4 +1,3 @@
-import multiprocessing
 import random
 import shutil
 import signal
@@ -10,6 +9,7 @@ import pytest
 
 from tests.assets.projects import (
     COURSE,
+    FORKS,
     PATIENCE,
     TIMESCORE,
     cohort,
@@ -25,14 +25,8 @@ from tests.assets.projects import (
 )
 from tests.real import program
 from timescore_assets.cli.run import run as run_command
-from timescore_assets.project import Project
-from timescore_assets.resources.instance import open_instance
-
-# Forked from a process that has done the imports, so that the moments fall on the work itself.
-FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(
-    ["timescore_assets.operations.in_process", "timescore_assets.resources.registration", "duckdb"]
-)
+from timescore_assets.defs.instance import open_instance
+from timescore_assets.project.layout import Project
 
 
 def start(root):
@@ -72,7 +66,7 @@ def assert_recovered(root, expected):
         events = instance.get_latest_materialization_events(instance.all_asset_keys()).values()
     shown = {event.asset_materialization.metadata["fingerprint"].value for event in events}
     assert shown == {row[0] for row in sql(root, "SELECT fingerprint FROM steps WHERE is_current")}
-    assert not list(root.glob("results/**/.staging-*"))
+    assert not list(root.glob("results/**/.timescore-files/*/"))
 
 
 @pytest.mark.parametrize("seed", range(20))

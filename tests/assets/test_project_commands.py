@@ -21,10 +21,10 @@ from tests.assets.projects import (
     watched_environment,
 )
 from tests.real import shared
+from timescore_assets.defs.instance import open_instance
 from timescore_assets.operations.add import add_dataset
 from timescore_assets.operations.demo import make_demo
-from timescore_assets.project import Project
-from timescore_assets.resources.instance import open_instance
+from timescore_assets.project.layout import Project
 from timescore_core.errors import TimescoreError
 
 REPOSITORY = Path(__file__).parents[2]

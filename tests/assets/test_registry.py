@@ -15,6 +15,7 @@ from tests.assets.projects import (
     command,
     course,
     detail,
+    plan,
     put,
     registry,
     results,
@@ -23,9 +24,7 @@ from tests.assets.projects import (
     states,
     table,
 )
-from timescore_assets.project import Project
-from timescore_assets.resources.registry import registered_folder
-from timescore_assets.resources.tracking import tracking_uri
+from timescore_assets.cli.models import registered_folder
 from timescore_core.errors import TimescoreError
 from timescore_core.simulate import simulate_atlas
 
@@ -75,7 +74,7 @@ def test_both_kinds_of_model_score_a_table_in_a_fresh_process(built):
         tissues = mlflow.pyfunc.load_model("models:/compendium.tissues@champion")
         print(tissues.predict(counts, {"pattern": r"day(?P<day>\\d+)"})["signature"][0])
     """
-    arguments = [tracking_uri(Project.open(built)), built / "data/cohorts/batch/expression.tsv"]
+    arguments = [plan(built).registry.tracking_uri, built / "data/cohorts/batch/expression.tsv"]
     printed = subprocess.check_output([sys.executable, "-c", script, *arguments], text=True).splitlines()
     assert printed == [str(table(built, "cohorts/batch/scores.tsv")["predicted_time"].to_list()), "heart"]
 

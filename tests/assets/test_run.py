@@ -21,6 +21,7 @@ from tests.assets.projects import (
     course,
     dagster_runs,
     detail,
+    plan,
     put,
     results,
     run,
@@ -29,16 +30,15 @@ from tests.assets.projects import (
     table,
     work_since,
 )
-from timescore_assets.assets import datasets, factory, scoring
-from timescore_assets.assets.task import carry_out
-from timescore_assets.project import Project
-from timescore_assets.resources.instance import open_instance
-from timescore_assets.resources.tracking import tracking_uri
+from timescore_assets.defs import caching, resources
+from timescore_assets.defs.cohorts import stored
+from timescore_assets.defs.instance import open_instance
+from timescore_assets.project.layout import Project
 from timescore_core.errors import TimescoreError
+from timescore_core.library import fit_reference
 from timescore_core.simulate import simulate_atlas, simulate_cohort
-from timescore_core.timing.fit import fit_reference
 from timescore_core.timing.options import FitOptions
-from timescore_core.timing.scoring import score
+from timescore_core.timing.scoring.scores import score
 
 COHORT_ASSETS = {"raw_tables", "timing_scores_on_heart", "physioscores_on_tissues", "summary"}
 
@@ -118,8 +118,8 @@ def test_a_run_with_nothing_to_do_imports_none_of_the_engines(project):
         check=True,
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert {"timescore_assets.plan", "Nothing to do."} <= imported
-    assert not imported & {"dagster", "mlflow", "duckdb", "numba", "matplotlib"}
+    assert {"timescore_assets.freshness.plan", "Nothing to do."} <= imported
+    assert not imported & {"mlflow", "duckdb", "numba", "matplotlib"}
     assert len(dagster_runs(project)) == before
 
 
@@ -237,15 +237,18 @@ def test_a_step_reads_no_setting_that_is_not_in_its_fingerprint(project, monkeyp
         def get(self, key, default=None):
             return self[key] if key in self else default  # noqa: SIM401
 
-    def watching(project, step, task):
+    compute = caching.compute
+
+    def watching(plan, step, *rest):
         asked.clear()
         dataset = replace(step.dataset, settings=Watched(step.dataset.settings))
-        carry_out(project, replace(step, dataset=dataset), task)
-        declared = {option.name for cls in step.options for option in fields(cls)}
+        output = compute(plan, replace(step, dataset=dataset), *rest)
+        declared = {option.name for cls in step.declared for option in fields(cls)}
         # These two count through `signed`, which they imply.
-        undeclared[dataset.kind, step.name] = asked - declared - {"fold_changes", "ready_made"}
+        undeclared[dataset.kind, step.asset.name] = asked - declared - {"fold_changes", "ready_made"}
+        return output
 
-    monkeypatch.setattr(factory, "carry_out", watching)
+    monkeypatch.setattr(caching, "compute", watching)
     put(project, "references/heart", course(seed=5), **COURSE)
     put(project, "compendia/tissues", simulate_atlas(GENES, seed=9))
     put(project, "cohorts/drug", cohort(2), by="condition", baseline="control", **COURSE)
@@ -282,14 +285,14 @@ def test_half_copied_files_wait(project):
 
 
 def test_a_file_that_changes_while_it_is_read_stores_nothing_under_its_old_checksum(project, monkeypatch):
-    folder, load_chunks = put(project, "cohorts/second", cohort(2)), datasets.load_chunks
+    folder, load_chunks = put(project, "cohorts/second", cohort(2)), resources.load_chunks
 
     def overtaken(*arguments):
         monkeypatch.undo()
         put(project, "cohorts/second", cohort(3))
         return load_chunks(*arguments)
 
-    monkeypatch.setattr(datasets, "load_chunks", overtaken)
+    monkeypatch.setattr(resources, "load_chunks", overtaken)
     run(project)
     assert states(project)[folder.name] == "fresh"
     assert sql(project, "SELECT count(*) FROM steps WHERE name = 'second' AND step = 'raw_tables'") == [(1,)]
@@ -344,14 +347,14 @@ def test_the_best_reference_gives_the_delay_and_the_remaining_difference_names_a
 
 
 def test_a_cohort_in_chunks_gets_the_same_scores_and_is_never_held_whole(project, monkeypatch):
-    load_chunks = datasets.load_chunks
+    load_chunks = resources.load_chunks
 
     def in_threes(*arguments):
         (study,) = load_chunks(*arguments)
         return (study.take_samples(part) for part in np.array_split(np.arange(8), 3))
 
-    monkeypatch.setattr(datasets, "load_chunks", in_threes)
-    monkeypatch.setattr(scoring, "MAX_VALUES", 4 * GENES)
+    monkeypatch.setattr(resources, "load_chunks", in_threes)
+    monkeypatch.setattr(stored, "MAX_VALUES", 4 * GENES)
     put(project, "cohorts/archive", cohort())
     put(project, "cohorts/part", cohort(), only=["condition=control"])
     run(project)
@@ -393,7 +396,7 @@ def test_a_project_that_is_copied_or_moved_reads_nothing_from_the_old_place(proj
     shutil.rmtree(project, ignore_errors=True)
     assert results(new) == expected
     assert sql(new, "SELECT count(*) FROM expression WHERE name = 'batch'") == [(8 * GENES,)]
-    client = mlflow.MlflowClient(*[tracking_uri(Project.open(new))] * 2)
+    client = mlflow.MlflowClient(*[plan(new).registry.tracking_uri] * 2)
     source = client.get_model_version_download_uri("heart", "1")
     assert source.startswith(new.as_uri())
     assert (
@@ -470,6 +473,6 @@ def test_a_newer_format_and_a_mistyped_setting_are_refused(project):
     with pytest.raises(TimescoreError, match="Did you mean 'report'"):
         Project.open(project)
     (project / "timescore.toml").unlink()
-    (project / ".timescore/format.json").write_text('{"format_version": 2}')
-    with pytest.raises(TimescoreError, match="format version 2"):
+    (project / ".timescore/format.json").write_text('{"format_version": 3}')
+    with pytest.raises(TimescoreError, match="format version 3"):
         Project.open(project)

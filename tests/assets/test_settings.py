@@ -1,6 +1,6 @@
 import pytest
 
-from timescore_assets.settings import read_settings, write_settings
+from timescore_assets.project.settings import read_settings, write_settings
 from timescore_core.errors import TimescoreError
 
 CLEAN = "units = 'counts'\npattern = '(?P<day>\\d+)'\nmin_cpm = 2.5\nonly = ['a=b']\n"

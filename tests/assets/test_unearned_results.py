@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import polars as pl
 
-from tests.assets.projects import cohort, command, course, new_project, put, run, sql
+from tests.assets.projects import cohort, command, course, detail, new_project, put, run, sql
 
 
 def with_times(study, **column):
     return replace(study, samples=study.samples.with_columns(**column).drop("day"))
 
 
-def test_a_project_publishes_only_earned_results(tmp_path, capfd):
+def test_a_project_publishes_only_earned_results(tmp_path):
     new_project(tmp_path)
     days, sound = pl.col("day").cast(int), course()
     shuffled = replace(sound, samples=sound.samples.with_columns(pl.col("day").shuffle(seed=0)))
@@ -24,7 +24,5 @@ def test_a_project_publishes_only_earned_results(tmp_path, capfd):
     assert sql(tmp_path, "SELECT DISTINCT reference FROM reference_ranking WHERE best") == [("heart",)]
     assert sql(tmp_path, "FROM scores WHERE reference = 'a_shuffled' OR cohort = 'hours'") == []
     assert sql(tmp_path, "FROM delay WHERE cohort IN ('hours', 'series')") == []
-    assert (
-        "a_shuffled, model: Registered as version 1. This reference gives no dates" in capfd.readouterr().err
-    )
+    assert "Version 1 is champion. This reference gives no dates" in detail(tmp_path, "a_shuffled")
     assert "hours or days" in " ".join(command("status", "--project", tmp_path).stdout.split())

@@ -1,10 +1,11 @@
-"""The `timescore` command. Each subcommand is a module, and only the one asked for is imported."""
+"""The `timescore` command. Only the module of the subcommand that is asked for is imported."""
 
 import atexit
 import gc
 import os
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 
 import typer
 
@@ -26,7 +27,8 @@ def main() -> None:
     )
     app.callback()(_timescore)
     for name in [name for name in sys.argv[1:2] if name in commands] or commands:
-        app.command(name)(getattr(import_module(f"{__name__}.{name}"), name))
+        module = name if find_spec(f"{__name__}.{name}") else "projects"
+        app.command(name)(getattr(import_module(f"{__name__}.{module}"), name))
     gc.freeze()
     gc.enable()
     try:

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from timescore_assets import project as projects
 from timescore_assets.cli.options import Project, show_notes, takes
-from timescore_assets.settings import OPTIONS, Kind, Settings
+from timescore_assets.project import layout
+from timescore_assets.project.settings import OPTIONS, Kind, Settings
 from timescore_core.errors import TimescoreError
 
 
@@ -27,6 +27,6 @@ def add(
     allowed = {option.name for cls in OPTIONS[kind] for option in fields(cls)}
     if foreign := sorted(given.keys() - allowed):
         raise TimescoreError(f"--{foreign[0].replace('_', '-')} is not an option of a {kind}.")
-    folder, notes = add_dataset(projects.Project.open(project), kind, source, name, given)
+    folder, notes = add_dataset(layout.Project.open(project), kind, source, name, given)
     show_notes(notes)
     print(f"Added {kind} {folder.name}. 'timescore run' will take it from {folder}.", file=sys.stderr)

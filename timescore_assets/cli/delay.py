@@ -15,8 +15,9 @@ from timescore_assets.cli.options import (
     takes,
 )
 from timescore_assets.cli.outputs import require_safe, show_table
-from timescore_assets.settings import Settings, SourceOptions, make_options
-from timescore_assets.sources import load_study
+from timescore_assets.project.settings import Settings, SourceOptions
+from timescore_assets.sources.loading import load_study
+from timescore_core.options import make_options
 from timescore_core.readers.options import ReadOptions
 from timescore_core.timing.options import DelayOptions
 
@@ -34,9 +35,9 @@ def delay(
     project: Project = Path(),
 ) -> None:
     """Give each condition's lag behind the baseline, and the genes that differ beyond it."""
-    from timescore_core.physiospace.compendium import Compendium
-    from timescore_core.timing.delay import estimate_delay
-    from timescore_core.timing.reference import Reference
+    from timescore_core.physiospace.compendia.compendium import Compendium
+    from timescore_core.timing.delay.comparison import estimate_delay
+    from timescore_core.timing.reference.model import Reference
 
     settings = dating_settings(dataset, given)
     require_safe([dataset], settings, [out, genes])
@@ -46,7 +47,7 @@ def delay(
     found = estimate_delay(load_study(dataset, settings), model, options)
     table = found.table
     if tissues and found.genes.height:
-        from timescore_core.physiospace.mapping import map_fold_changes
+        from timescore_core.library import map_fold_changes
         from timescore_core.physiospace.options import MapOptions
 
         table = found.with_tissues(map_fold_changes(found.fold_changes, tissues, MapOptions()).table)

@@ -9,8 +9,9 @@ from timescore_assets.cli.options import Dataset, dataset_settings, show_notes, 
 from timescore_assets.cli.outputs import require_safe
 from timescore_assets.cli.progress import progress
 from timescore_assets.cli.reports import report_reference
-from timescore_assets.settings import ReportOptions, Settings, SourceOptions, make_options
-from timescore_assets.sources import load_study
+from timescore_assets.project.settings import ReportOptions, Settings, SourceOptions
+from timescore_assets.sources.loading import load_study
+from timescore_core.options import make_options
 from timescore_core.readers.options import ReadOptions
 from timescore_core.report.options import EnrichmentOptions
 from timescore_core.timing.options import FitOptions
@@ -23,8 +24,8 @@ def fit(
     given: Settings,
 ) -> None:
     """Fit and validate a reference on a time course."""
+    from timescore_core.library import fit_reference
     from timescore_core.readers.dataset import read_study
-    from timescore_core.timing.fit import fit_reference
 
     settings = dataset_settings(dataset, given)
     require_safe([dataset], settings, model=(out, "reference"))

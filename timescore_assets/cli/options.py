@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from timescore_assets.settings import Settings, holds_changes, read_settings
+from timescore_assets.project.settings import Settings, holds_changes, read_settings
 from timescore_core.errors import TimescoreError
 
 Dataset = Annotated[Path, typer.Argument(help="A file, a folder or a GEO accession.", metavar="DATASET")]

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from timescore_assets.settings import Settings, make_options, read_settings
+from timescore_assets.project.settings import Settings, read_settings
 from timescore_core.errors import TimescoreError
+from timescore_core.options import make_options
 from timescore_core.own_files import LISTS, OwnFiles, is_stream, lone_file, report_files, write_file
-from timescore_core.readers.folders import files_in, is_hidden, is_ignored, sort_files
+from timescore_core.readers.expression import would_be_read
 from timescore_core.readers.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ def require_safe(
     report: Path | None = None,
     model: tuple[Path, str] | None = None,
 ) -> None:
-    """Refuse an output that is an input, or would be taken for part of one, or would replace a user's file."""
+    """Refuse an output that is an input, would be read as part of one, or would replace a user's file."""
     files = [path for path in tables if path and not is_stream(path)]
     if len({path.resolve() for path in files}) < len(files):
         raise TimescoreError(f"Two tables cannot both be written to {files[0]}. Give each a name of its own.")
@@ -55,28 +56,13 @@ def show_table(table: "pl.DataFrame", out: Path | None) -> None:
 def _require_apart(source: Path, output: Path) -> None:
     if source.is_file() and output.exists() and source.samefile(output):
         raise TimescoreError(f"{output} is an input, so it cannot also be an output. Name another file.")
-    if source.is_dir() and _would_be_read(source.resolve(), output.resolve()):
+    # Judged without the command's flags, which the next reader may not give.
+    settings = read_settings(source) if source.is_dir() else {}
+    if would_be_read(output, source, make_options(ReadOptions, settings), settings.get("file")):
         raise TimescoreError(
             f"What is written to {output.parent} would be taken for part of the data set {source}. "
             "Name a place outside its folder."
         )
-
-
-def _would_be_read(dataset: Path, output: Path) -> bool:
-    """Judged without the command's flags, which the next reader may not give."""
-    if not output.is_relative_to(dataset) or any(map(is_hidden, output.relative_to(dataset).parts)):
-        return False
-    settings = read_settings(dataset)
-    options, files = make_options(ReadOptions, settings), set(files_in(dataset))
-    named = (options.samples, options.platform, options.tx2gene)
-    try:
-        without, together = (
-            sort_files(dataset.name, sorted(paths), settings.get("file"), named)
-            for paths in (files - {output}, files | {output})
-        )
-    except TimescoreError:
-        return True
-    return without != together and not is_ignored(output.name)
 
 
 def _require_own_folder(own: OwnFiles) -> None:

@@ -6,11 +6,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from timescore_assets import project as projects
 from timescore_assets.cli.options import Project
-from timescore_assets.graph import Model
-from timescore_assets.plan import Plan
-from timescore_assets.publishing import publish
+from timescore_assets.project import layout
+from timescore_assets.project.names import Model
+from timescore_assets.project.state_files import is_locked, locked
 from timescore_core.errors import TimescoreError, listing, suggestion
 
 
@@ -23,26 +22,28 @@ def promote(
     project: Project = Path(),
 ) -> None:
     """Make a version the champion, whether it is newer or older than the present one."""
-    from timescore_assets.resources import registration
+    from timescore_assets.defs.groups import plan_of
+    from timescore_assets.publishing.results import publish
 
-    opened = projects.Project.open(project)
-    with opened.locked("step", "Waiting for the step that is running."):
-        plan = Plan(opened)
-        model = _find(plan, name, kind)
-        history = plan.history(model)
+    opened = layout.Project.open(project)
+    with locked(opened.state, "step", "Waiting for the step that is running."):
+        plan = plan_of(opened)
+        history = plan.history(_find(plan.models, name, kind))
         versions = {known.number: known for known in history.versions if known.fingerprint}
         if version not in versions:
             raise TimescoreError(
                 f"{name} has no version {version}. It has: {listing(versions, 20) or 'none'}."
             )
-        registration.promote(opened, model, history, versions[version])
-    publish(opened)
-    follow = "They are being rescored." if opened.is_locked("serve") else "'timescore run' rescores them."
+        plan.registry.promote(versions[version])
+    publish(plan_of(opened))
+    follow = (
+        "They are being rescored." if is_locked(opened.state, "serve") else "'timescore run' rescores them."
+    )
     print(f"Version {version} of {name} is champion, and scores the cohorts. {follow}", file=sys.stderr)
 
 
-def _find(plan: Plan, name: str, kind: str | None) -> Model:
-    models = [model for model in plan.models if kind in (None, model[0])]
+def _find(known: list[Model], name: str, kind: str | None) -> Model:
+    models = [model for model in known if kind in (None, model[0])]
     found = [model for model in models if model[1] == name]
     if len(found) > 1:
         raise TimescoreError(f"'{name}' is both a reference and a compendium. Choose with --kind.")

@@ -5,19 +5,22 @@ from pathlib import Path
 
 import typer
 
-from timescore_assets import project as projects
-from timescore_assets.cli.options import Project
+from timescore_assets.cli.options import Project, show_notes
 from timescore_assets.cli.status import EMPTY, show_standings
-from timescore_assets.names import one_line
-from timescore_assets.operations.run import run_project
+from timescore_assets.project import layout
+from timescore_assets.project.names import one_line
 
 _VERBS = {"failed": "failed", "stale": "is not up to date"}
 
 
 def run(project: Project = Path()) -> None:
     """Materialise what is out of date. Exits with 1 if any data set failed."""
-    opened = projects.Project.open(project)
-    standings, runs = run_project(opened)
+    from timescore_assets.operations.run import run_project
+
+    opened = layout.Project.open(project)
+    published, runs = run_project(opened)
+    standings = published.standings
+    show_notes(f"Warning: {one_line(warning)}" for warning in published.warnings)
     unfinished = [standing for standing in standings if standing.state in ("failed", "stale")]
     show_standings([standing for standing in standings if standing not in unfinished], warnings=runs > 0)
     for standing in unfinished:

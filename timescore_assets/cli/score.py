@@ -13,8 +13,9 @@ from timescore_assets.cli.options import (
 )
 from timescore_assets.cli.outputs import require_safe, show_table
 from timescore_assets.cli.reports import ReportTarget, report_scores
-from timescore_assets.settings import Settings, SourceOptions, make_options
-from timescore_assets.sources import load_chunks
+from timescore_assets.project.settings import Settings, SourceOptions
+from timescore_assets.sources.loading import load_chunks
+from timescore_core.options import make_options
 from timescore_core.readers.options import ReadOptions
 from timescore_core.timing.options import ScoreOptions
 
@@ -29,8 +30,8 @@ def score(
     project: Project = Path(),
 ) -> None:
     """Date each sample on a reference."""
-    from timescore_core.timing.reference import Reference
-    from timescore_core.timing.scoring import score_chunks
+    from timescore_core.timing.reference.model import Reference
+    from timescore_core.timing.scoring.scores import score_chunks
 
     settings = dating_settings(dataset, given)
     require_safe([dataset], settings, [out], report)

@@ -8,8 +8,9 @@ import typer
 from timescore_assets.cli.options import Dataset, dataset_settings, show_notes, takes
 from timescore_assets.cli.outputs import require_safe
 from timescore_assets.cli.reports import report_compendium
-from timescore_assets.settings import ReportOptions, Settings, SourceOptions, make_options
-from timescore_assets.sources import load_study
+from timescore_assets.project.settings import ReportOptions, Settings, SourceOptions
+from timescore_assets.sources.loading import load_study
+from timescore_core.options import make_options
 from timescore_core.physiospace.options import SignatureOptions
 from timescore_core.readers.options import ReadOptions
 
@@ -21,7 +22,7 @@ def signatures(
     given: Settings,
 ) -> None:
     """Build a compendium of tissue signatures from an atlas."""
-    from timescore_core.physiospace.signatures import build_compendium
+    from timescore_core.physiospace.compendia.signatures import build_compendium
     from timescore_core.storage import save_model, to_tsv
 
     settings = dataset_settings(dataset, given)

@@ -3,15 +3,16 @@
 import json as json_format
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from timescore_assets import project as projects
-from timescore_assets.cli.options import Project
-from timescore_assets.freshness import Standing
-from timescore_assets.names import one_line
-from timescore_assets.publishing import publish
+from timescore_assets.cli.options import Project, show_notes
+from timescore_assets.project import layout
+from timescore_assets.project.names import one_line
+
+if TYPE_CHECKING:
+    from timescore_assets.freshness.states import Standing
 
 EMPTY = "The project has no data sets. Put some in data/, or use 'timescore add'."
 
@@ -20,7 +21,12 @@ def status(
     project: Project = Path(), json: Annotated[bool, typer.Option("--json", help="As JSON.")] = False
 ) -> None:
     """Show what is fresh, stale, waiting or failed, and why."""
-    standings = publish(projects.Project.open(project))
+    from timescore_assets.defs.groups import plan_of
+    from timescore_assets.publishing.results import publish
+
+    published = publish(plan_of(layout.Project.open(project)))
+    standings = published.standings
+    show_notes(f"Warning: {one_line(warning)}" for warning in published.warnings)
     if json:
         print(json_format.dumps([_described(standing) for standing in standings], indent=1))
     elif standings:
@@ -29,7 +35,7 @@ def status(
         print(EMPTY)
 
 
-def show_standings(standings: list[Standing], warnings: bool = False) -> None:
+def show_standings(standings: list["Standing"], warnings: bool = False) -> None:
     width = max((len(standing.recipe.dataset.name) for standing in standings), default=0)
     for standing in standings:
         dataset = standing.recipe.dataset
@@ -41,7 +47,7 @@ def show_standings(standings: list[Standing], warnings: bool = False) -> None:
     sys.stdout.flush()
 
 
-def _described(standing: Standing) -> dict[str, object]:
+def _described(standing: "Standing") -> dict[str, object]:
     dataset = standing.recipe.dataset
     about = {"kind": dataset.kind, "name": dataset.name, "state": standing.state, "detail": standing.detail}
     return {**about, "warnings": standing.warnings()}

@@ -4,12 +4,20 @@ import shutil
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from timescore_assets.datasets import find_datasets, stem
-from timescore_assets.names import FOLDERS
-from timescore_assets.project import Project
-from timescore_assets.settings import ACCESSION, Kind, Settings, check_settings, read_settings, write_settings
-from timescore_assets.sources import load_chunks
-from timescore_assets.studies import sheet_study
+import polars as pl
+
+from timescore_assets.project.datasets import find_datasets, stem
+from timescore_assets.project.layout import Project
+from timescore_assets.project.names import FOLDERS
+from timescore_assets.project.settings import (
+    ACCESSION,
+    Kind,
+    Settings,
+    check_settings,
+    read_settings,
+    write_settings,
+)
+from timescore_assets.sources.loading import load_chunks
 from timescore_core.errors import TimescoreError
 from timescore_core.readers.folders import files_in, is_hidden, sort_files
 from timescore_core.storage import staged
@@ -90,9 +98,12 @@ def _copy_named(key: str, file: Path, draft: Path) -> Path:
 def _check(draft: Path, project: Project, kind: Kind) -> tuple[str, ...]:
     settings = read_settings(draft, kind)
     sheets = []
-    for chunk in load_chunks(draft, settings, project.downloads):
+    for chunk in load_chunks(draft, settings, project.state / "downloads"):
         sheets.append(chunk.samples)
-    _check_sheet(sheet_study(sheets, chunk.units).only(settings.get("only", ())), settings)
+    _check_sheet(
+        Study.of_sheet(pl.concat(sheets, how="diagonal"), chunk.units).only(settings.get("only", ())),
+        settings,
+    )
     return chunk.notes
 
 

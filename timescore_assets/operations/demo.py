@@ -2,14 +2,12 @@
 
 from pathlib import Path
 
-import polars as pl
-
-from timescore_assets.datasets import find_datasets
-from timescore_assets.names import FOLDERS
-from timescore_assets.project import Project
-from timescore_assets.settings import Settings, write_settings
+from timescore_assets.project.datasets import find_datasets
+from timescore_assets.project.layout import Project
+from timescore_assets.project.names import FOLDERS
+from timescore_assets.project.settings import Settings, write_settings
 from timescore_core.errors import TimescoreError
-from timescore_core.simulate import simulate_atlas, simulate_cohort, simulate_course
+from timescore_core.simulate import simulate_atlas, simulate_cohort, simulate_course, write_study
 from timescore_core.storage import staged
 from timescore_core.study import Study
 
@@ -38,8 +36,5 @@ def make_demo(folder: Path) -> None:
 def write_dataset(folder: Path, study: Study, settings: Settings) -> None:
     with staged(folder) as draft:
         draft.mkdir()
-        counts = pl.DataFrame(study.values, study.sample_ids, orient="row").cast(pl.Int64)
-        counts.insert_column(0, pl.Series("gene_id", study.genes))
-        counts.write_csv(draft / "expression.tsv", separator="\t")
-        study.samples.write_csv(draft / "samples.tsv", separator="\t")
+        write_study(study, draft)
         write_settings(draft, settings)

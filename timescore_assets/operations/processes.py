@@ -5,12 +5,12 @@ import signal
 import socket
 import subprocess
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from timescore_assets.resources.links import HOST
+from timescore_assets.project.addresses import HOST
 from timescore_core.errors import TimescoreError
 
 _LOG_LINES = 15
@@ -34,6 +34,11 @@ class Servers:
                 stderr=log,
                 process_group=self.group,
             )
+
+    def wait_for(self, is_ready: Callable[[], object]) -> None:
+        while not is_ready():
+            self.require_running()
+            time.sleep(0.2)
 
     def require_running(self) -> None:
         for name, process in self.running.items():
@@ -65,12 +70,7 @@ def servers(logs: Path) -> Iterator[Servers]:
                 time.sleep(0.1)
 
 
-def require_free(port: int, flag: str) -> None:
-    with socket.socket() as probe:
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        try:
-            probe.bind((HOST, port))
-        except OSError as error:
-            raise TimescoreError(
-                f"Port {port} is busy ({error.strerror}). Choose another with {flag}."
-            ) from error
+def is_free(port: int) -> bool:
+    with suppress(OSError), socket.create_server((HOST, port)):
+        return True
+    return False

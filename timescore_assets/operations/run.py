@@ -1,51 +1,53 @@
 """`timescore run`: carries out the pending work in this process, as Dagster runs."""
 
-import json
+from functools import cache
 
-from timescore_assets.freshness import Standing
-from timescore_assets.pending import Work, pending_work
-from timescore_assets.plan import Plan
-from timescore_assets.project import Project, write_json
-from timescore_assets.publishing import publish
+import dagster as dg
 
-
-def run_project(project: Project) -> tuple[list[Standing], int]:
-    """Each data set's standing afterwards, and the number of runs that it took."""
-    with project.locked("run", "Waiting for another 'timescore run' in this project."):
-        standings = publish(project)
-        under_way = project.state / "under_way.json"
-        if not under_way.exists() and not pending_work([s.recipe for s in standings], retry=True):
-            return standings, 0
-
-        from timescore_assets.operations.in_process import executing
-
-        interrupted = json.loads(under_way.read_bytes()) if under_way.exists() else []
-        tried: set[str] = set()
-        runs = 0
-        with executing(project) as execute:
-            batch = _unreported(Plan(project), interrupted) or _next_batch(standings, tried)
-            while batch:
-                for work in batch:
-                    write_json(under_way, [step.fingerprint for step in work.steps])
-                    execute(work)
-                    tried |= {step.fingerprint for step in work.steps if not step.done}
-                runs += len(batch)
-                standings = publish(project)
-                batch = _next_batch(standings, tried)
-        under_way.unlink(missing_ok=True)
-        return standings, runs
+from timescore_assets.defs import instance as history
+from timescore_assets.defs.groups import plan_of
+from timescore_assets.freshness.work import Phase, pending_work
+from timescore_assets.project.layout import Project
+from timescore_assets.project.state_files import locked
+from timescore_assets.publishing.results import Publication, publish
 
 
-def _next_batch(standings: list[Standing], tried: set[str]) -> list[Work]:
-    """One phase, so that scores are published before any report is drawn."""
-    found = pending_work([standing.recipe for standing in standings], retry=True, tried=tried)
-    return [work for work in found if work.phase == found[0].phase]
+def run_project(project: Project) -> tuple[Publication, int]:
+    """What stands afterwards, and the number of runs that it took."""
+    tried, runs = set[str](), 0
+    with locked(project.state, "run", "Waiting for another 'timescore run' in this project."):
+        published, under_way = publish(plan_of(project)), project.state / "under_way"
+        plan = published.plan
+        if not (under_way.exists() or plan.withdrawn or pending_work(plan.recipes, plan.store, retry=True)):
+            return published, 0
+        under_way.touch()  # so that the next run closes any that a kill leaves open
+        with history.open_instance(project) as instance:
+            history.close_abandoned_runs(instance, of_commands=True)
+            history.match_plan(instance, plan)
+            job_for = cache(lambda models: _job(project))
+            while batch := pending_work(plan.recipes, plan.store, retry=True, tried=tried):
+                job, keys = job_for(tuple(plan.models))
+                # After each slow run there may be a newcomer, whose scores come first.
+                for work in batch[:1] if batch[0].phase == Phase.SLOW else batch:
+                    request, runs = history.run_request(work, {history.COMMAND_TAG: "run"}), runs + 1
+                    tried |= {step.outcome for step in work.steps}
+                    if keys >= set(request.asset_selection or ()):  # or it was just removed
+                        job.execute_in_process(
+                            request.run_config,
+                            instance,
+                            request.partition_key,
+                            raise_on_error=False,
+                            asset_selection=request.asset_selection,
+                            tags=request.tags,
+                        )
+                published = publish(plan)
+                history.match_plan(instance, plan := published.plan)
+        under_way.unlink()
+    return published, runs
 
 
-def _unreported(plan: Plan, interrupted: list[str]) -> list[Work]:
-    """Steps that an interrupted run stored, but may not have told Dagster of."""
-    found = []
-    for recipe in plan.recipes if interrupted else ():
-        if steps := tuple(step for step in recipe.steps if step.done and step.fingerprint in interrupted):
-            found.append(Work(recipe.dataset, steps[0].node.phase, steps))
-    return found
+def _job(project: Project) -> tuple[dg.JobDefinition, set[dg.AssetKey]]:
+    from timescore_assets.definitions import project_definitions
+
+    defs = project_definitions(project)
+    return defs.resolve_job_def(history.JOB), {spec.key for spec in defs.resolve_all_asset_specs()}

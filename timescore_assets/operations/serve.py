@@ -1,68 +1,100 @@
-"""`timescore serve`: Dagster and MLflow on loopback, with the asset graph kept in step with `data/`."""
+"""`timescore serve`: Dagster, MLflow and the results on loopback, kept in step with `data/`."""
 
 import json
 import signal
 import sys
+import sysconfig
 import time
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from timescore_assets.graph import Model
-from timescore_assets.names import one_line
-from timescore_assets.operations.processes import Servers, require_free, servers
-from timescore_assets.plan import Plan
-from timescore_assets.project import PROJECT_VARIABLE, Project
-from timescore_assets.publishing import publish, published_states
-from timescore_assets.resources.instance import close_abandoned_runs, match_partitions, open_instance
-from timescore_assets.resources.links import (
-    HOST,
-    MLFLOW_PORT_VARIABLE,
-    TRAINING_VIEW,
-    has_own_ui,
-    mlflow_address,
-)
-from timescore_assets.resources.tracking import artifact_root, connected, tracking_uri
+from timescore_assets.defs.groups import plan_of
+from timescore_assets.defs.instance import close_abandoned_runs, match_plan, open_instance
+from timescore_assets.operations.pages import serving_pages
+from timescore_assets.operations.processes import Servers, is_free, servers
+from timescore_assets.project.addresses import HOST, PORTS_FILE, Addresses, is_server
+from timescore_assets.project.layout import PROJECT_VARIABLE, Project
+from timescore_assets.project.names import Model, one_line
+from timescore_assets.project.state_files import is_locked, locked, read_json, write_json
+from timescore_assets.publishing.results import MEMORY, publish
+from timescore_assets.registry.embedded import ARTIFACTS
+from timescore_assets.registry.models import Registry
 from timescore_core.errors import TimescoreError
 
-_LOADED = "... on Workspace { locationEntries { locationOrLoadError { __typename } } }"
-_RELOAD = json.dumps({"query": f"mutation {{ reloadWorkspace {{ {_LOADED} }} }}"})
+_LOADED = "... on WorkspaceLocationEntry { locationOrLoadError { __typename } }"
+_RELOAD = f'mutation {{ reloadRepositoryLocation(repositoryLocationName: "timescore") {{ {_LOADED} }} }}'
 
 
 def serve_project(project: Project, port: int, mlflow_port: int) -> None:
     """Returns on Ctrl-C, SIGTERM or a closed terminal."""
-    if project.is_locked("serve"):
+    if is_locked(project.state, "serve"):
         raise TimescoreError(f"{project.root} is being served already.")
     if port == mlflow_port:
         raise TimescoreError("Dagster and MLflow need a port each. Choose with --port and --mlflow-port.")
-    require_free(port, "--port")
-    if not has_own_ui(project):
-        require_free(mlflow_port, "--mlflow-port")
+    ports = {port: "--port"} | (
+        {} if is_server(project.config.mlflow_uri) else {mlflow_port: "--mlflow-port"}
+    )
+    if busy := [number for number in ports if not is_free(number)]:
+        raise TimescoreError(f"Port {busy[0]} is busy. Choose another with {ports[busy[0]]}.")
     for interruption in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(interruption, signal.default_int_handler)
-    with project.locked("serve"), open_instance(project) as instance, TemporaryDirectory() as scratch:
+    wanted = project.config.results_port
+    with (
+        locked(project.state, "serve"),
+        open_instance(project) as instance,
+        TemporaryDirectory() as scratch,
+        serving_pages(
+            project.results, wanted if wanted not in ports and is_free(wanted) else 0
+        ) as results_port,
+    ):
+        write_json(project.state / PORTS_FILE, {"ports": [port, mlflow_port, results_port]})
         close_abandoned_runs(instance, of_commands=False)
-        match_partitions(instance, Plan(project).names("cohort"))
+        match_plan(instance, plan := publish(plan_of(project)).plan)
         with suppress(KeyboardInterrupt), servers(project.state / "logs") as started:
-            _supervise(project, started, port, mlflow_port, scratch)
+            _start(project, plan.registry, started, port, mlflow_port, Path(scratch))
+            _follow(project, started, port, plan.models)
         close_abandoned_runs(instance, of_commands=False)
     print("Stopped.", file=sys.stderr)
 
 
-def _supervise(project: Project, started: Servers, port: int, mlflow_port: int, scratch: str) -> None:
-    loaded = Plan(project).models
-    publish(project)
-    _start_dagster(project, started, port, mlflow_port, scratch)
-    with connected(project):  # the store is made once, here, and not by two servers at a time
-        if not has_own_ui(project):
-            _start_mlflow(project, started, mlflow_port, scratch)
-    while not (_answer(port, "/server_info") and (has_own_ui(project) or _answer(mlflow_port, "/health"))):
-        started.require_running()
-        time.sleep(0.5)
-    mlflow = mlflow_address(project) if has_own_ui(project) else f"http://{HOST}:{mlflow_port}"
-    print(f"Dagster  http://{HOST}:{port}\nMLflow   {mlflow}/#/experiments{TRAINING_VIEW}", flush=True)
+def _start(
+    project: Project, registry: Registry, started: Servers, port: int, mlflow_port: int, scratch: Path
+) -> None:
+    """Dagster's web server and daemon share one code server, which can be reloaded."""
+    home, python, quiet = project.state / "dagster", [sys.executable, "-P", "-m"], ["--log-level", "warning"]
+    environment = {"DAGSTER_HOME": str(home), PROJECT_VARIABLE: str(project.root), "TMPDIR": str(scratch)}
+    socket, workspace = str(scratch / "code"), scratch / "workspace.yaml"
+    write_json(workspace, {"load_from": [{"grpc_server": {"socket": socket, "location_name": "timescore"}}]})
+    code = ["dagster", "code-server", "start", "--socket", socket, "-m", "timescore_assets.definitions"]
+    started.start("code", [*python, *code, "--use-python-environment-entry-point", *quiet], home, environment)
+    experiment = registry.experiment("references")  # the store is made here, and not by two servers at a time
+    if not is_server(registry.uri):
+        mlflow = ["mlflow", "server", "--host", HOST, "--port", str(mlflow_port), "--workers", "1"]
+        mlflow += ["--no-serve-artifacts", "--default-artifact-root", (registry.home / ARTIFACTS).as_uri()]
+        settings = {
+            "MLFLOW_BACKEND_STORE_URI": registry.tracking_uri,  # any user could read an argument
+            "MLFLOW_ENABLE_AI_GATEWAY": "false",
+            "MLFLOW_ENABLE_ASSISTANT_SANDBOX": "true",  # or its Assistant runs commands for any local client
+            "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        }
+        started.start("mlflow", [*python, *mlflow], home, environment | settings)
+    started.wait_for(Path(socket).exists)
+    scripts = Path(sysconfig.get_path("scripts"))
+    for name, *command in (
+        ("dagster-webserver", "--host", HOST, "--port", str(port)),
+        ("dagster-daemon", "run"),
+    ):
+        started.start(
+            name, [str(scripts / name), *command, "--workspace", str(workspace), *quiet], home, environment
+        )
+    started.wait_for(
+        lambda: _answer(port, "/server_info") and (is_server(registry.uri) or _answer(mlflow_port, "/health"))
+    )
+    found = Addresses.of(project)
+    print(f"Dagster  {found.dagster}\nMLflow   {found.runs(experiment)}\nResults  {found.page()}", flush=True)
     print(f"Watching {project.data}. Ctrl-C stops.", file=sys.stderr)
-    _follow(project, started, port, loaded)
 
 
 def _follow(project: Project, started: Servers, port: int, loaded: list[Model] | None) -> None:
@@ -72,10 +104,10 @@ def _follow(project: Project, started: Servers, port: int, loaded: list[Model] |
         time.sleep(1)
         started.require_running()
         try:
-            present = Plan(Project.open(project.root)).models
-            if present != loaded:
-                _reload(project, port)
-            loaded, lines = present, published_states(project)
+            present = plan_of(Project.open(project.root)).models
+            if present != loaded and b"RepositoryLocation" not in (_answer(port, "/graphql", _RELOAD) or b""):
+                raise TimescoreError(f"Dagster could not load the assets. See {started.logs / 'code.log'}.")
+            loaded, lines = present, read_json(project.state / MEMORY).get("states", [])
         except (TimescoreError, OSError) as error:
             loaded, lines = None, [f"Error: Results are not kept up to date until this is mended. {error}"]
         for line in (line for line in lines if line not in said):
@@ -83,38 +115,8 @@ def _follow(project: Project, started: Servers, port: int, loaded: list[Model] |
         said = set(lines) or said
 
 
-def _reload(project: Project, port: int) -> None:
-    if b"RepositoryLocation" not in (_answer(port, "/graphql", _RELOAD) or b""):
-        raise TimescoreError(f"Dagster could not load the assets. See {project.state / 'logs/dagster.log'}.")
-
-
-def _start_dagster(project: Project, started: Servers, port: int, mlflow_port: int, scratch: str) -> None:
-    command = [sys.executable, "-P", "-m", "dagster", "dev", "--host", HOST, "--port", str(port)]
-    command += ["--workspace", str(project.configuration("workspace.yaml")), "--log-level", "warning"]
-    environment = {
-        "DAGSTER_HOME": str(project.dagster_home),
-        PROJECT_VARIABLE: str(project.root),
-        MLFLOW_PORT_VARIABLE: str(mlflow_port),
-        "TMPDIR": scratch,
-    }
-    started.start("dagster", command, project.dagster_home, environment)
-
-
-def _start_mlflow(project: Project, started: Servers, port: int, scratch: str) -> None:
-    command = [sys.executable, "-P", "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
-    command += ["--workers", "1", "--no-serve-artifacts", "--default-artifact-root", artifact_root(project)]
-    environment = {
-        "MLFLOW_BACKEND_STORE_URI": tracking_uri(project),  # not an argument, where any user could read it
-        "MLFLOW_ENABLE_AI_GATEWAY": "false",
-        "MLFLOW_ENABLE_ASSISTANT_SANDBOX": "true",  # or its Assistant runs commands here for any local client
-        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-        "TMPDIR": scratch,
-    }
-    started.start("mlflow", command, project.dagster_home, environment)
-
-
-def _answer(port: int, path: str, body: str | None = None) -> bytes | None:
-    connection = HTTPConnection(HOST, port, timeout=120)
+def _answer(port: int, path: str, query: str | None = None) -> bytes | None:
+    connection, body = HTTPConnection(HOST, port, timeout=120), query and json.dumps({"query": query})
     try:
         connection.request("POST" if body else "GET", path, body, {"Content-Type": "application/json"})
         response = connection.getresponse()

@@ -1,117 +1,95 @@
 """Each data set's folder in `results/`. Only files that Timescore wrote there are replaced or removed."""
 
-import shutil
-from contextlib import suppress
-from pathlib import Path
-from typing import TypeAlias
+import sys
+from typing import Any
 
 import polars as pl
 
-from timescore_assets.datasets import Dataset
-from timescore_assets.freshness import Standing
-from timescore_assets.names import FOLDERS
-from timescore_assets.outputs import FILES, has_table, read_table
-from timescore_assets.project import Project, write_json
-from timescore_assets.resources.registry import MODEL
-from timescore_assets.steps import Step
-from timescore_core.storage import staged, to_tsv
-
-Folders: TypeAlias = dict[str, dict[str, list[str]]]  # by folder: its `files`, and the `state` they show
+from timescore_assets.freshness.plan import Plan
+from timescore_assets.freshness.states import Standing
+from timescore_assets.project.addresses import Addresses
+from timescore_assets.project.layout import Project
+from timescore_assets.project.names import fingerprint
+from timescore_assets.store.steps import FILES, MODEL, Step
+from timescore_core.own_files import OwnFiles, beside
+from timescore_core.stamps import stamp
+from timescore_core.storage import to_tsv
 
 OUT_OF_DATE = "OUT_OF_DATE.txt"
 _EXPORTED = (
-    "scores",
-    "possible_swaps",
-    "reference_ranking",
-    "physioscores",
-    "drivers",
-    "delay",
-    "delay_genes",
-    "delay_tissues",
-    "tissue_naming",
+    *("scores", "possible_swaps", "reference_ranking", "physioscores", "drivers"),
+    *("delay", "delay_genes", "delay_tissues", "tissue_naming"),
 )
 
 
-def results_folder(dataset: Dataset) -> str:
-    return f"{FOLDERS[dataset.kind]}/{dataset.name}"
-
-
-def write_folders(project: Project, standings: list[Standing], before: Folders, memory: Path) -> Folders:
-    after: Folders = {}
-    changed = []
-    for standing in standings:
-        name = results_folder(standing.recipe.dataset)
-        done = [step for step in standing.recipe.steps if step.done]
-        state = [standing.state, standing.detail, *(step.fingerprint for step in done)]
-        old = before.get(name, {"files": [], "state": []})
-        if old["state"] == state and all((project.results / name / file).exists() for file in old["files"]):
-            after[name] = old
-        else:
-            changed.append((name, standing, state, old["files"], _sources(done)))
-    # Noted before they are written, so that an interruption leaves no file that is nobody's.
-    claimed = {
-        name: {"files": sorted({*old, *sources, OUT_OF_DATE}), "state": []}
-        for name, _, _, old, sources in changed
-    }
-    write_json(memory, {"digest": None, "folders": before | claimed})
-    for name, standing, state, old_files, sources in changed:
-        after[name] = {"files": _write(project.results / name, standing, sources, old_files), "state": state}
-    for name in before.keys() - after.keys():
-        _remove(project.results / name, before[name]["files"])
-    return after
-
-
-def _sources(done: list[Step]) -> dict[str, Path | list[Step]]:
-    """By file name: a file to copy, or the steps whose tables it joins."""
-    sources: dict[str, Path | list[Step]] = {}
-    for step in done:
-        for part in (step.folder / MODEL, step.folder / FILES):
-            sources |= {path.name: path for path in part.glob("*")}
-    for table in _EXPORTED:
-        if steps := [step for step in done if has_table(step, table)]:
-            sources[f"{table}.tsv"] = steps
-    return sources
-
-
-def _write(
-    folder: Path, standing: Standing, sources: dict[str, Path | list[Step]], old: list[str]
-) -> list[str]:
-    """Earlier files that nothing replaces yet stay, beside a notice that names them."""
-    for name, source in sources.items():
-        if isinstance(source, list):
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(to_tsv(_joined(standing, source, name.removesuffix(".tsv"))))
-        else:
-            shutil.rmtree(folder / name, ignore_errors=True)
-            with staged(folder / name) as draft:
-                (shutil.copytree if source.is_dir() else shutil.copyfile)(source, draft)
-    earlier = [name for name in old if name not in (*sources, OUT_OF_DATE) and (folder / name).exists()]
-    if standing.state == "fresh" or not earlier:
-        _remove(folder, [*earlier, OUT_OF_DATE])
-        return sorted(sources)
-    notice = (
-        f"These are from earlier inputs: {', '.join(earlier)}.\nNow {standing.state}: {standing.detail}\n"
+def own_files(project: Project, name: str) -> OwnFiles:
+    return OwnFiles(
+        project.results / name, "results", project.state / "published" / f"{fingerprint(name)}.json"
     )
-    with staged(folder / OUT_OF_DATE) as draft:
-        draft.write_text(notice, encoding="utf-8")
-    return sorted([*sources, *earlier, OUT_OF_DATE])
 
 
-def _joined(standing: Standing, steps: list[Step], table: str) -> pl.DataFrame:
-    """The best reference's rows come first."""
-    best = [
-        step.record["facts"].get("best_reference") for step in standing.recipe.named("summary") if step.done
+def dataset_files(plan: Plan, standing: Standing) -> tuple[dict[str, bytes], list[str]]:
+    """Earlier files that nothing replaces yet stay, beside a notice that names them."""
+    from timescore_core.report.html import with_banner
+
+    done = [step for step in standing.recipe.steps if step.done]
+    files = {
+        path.relative_to(step.folder / part).as_posix(): path.read_bytes()
+        for step in done
+        for part in (MODEL, FILES)
+        for path in step.files(part)
+    }
+    for table in _EXPORTED:
+        if steps := [step for step in done if table in step.record["rows"]]:
+            files[f"{table}.tsv"] = to_tsv(_joined(done, steps, table))
+    own, now = (
+        own_files(plan.project, standing.recipe.dataset.results_folder),
+        f"Now {standing.state}: {standing.detail}",
+    )
+    replaced = {OUT_OF_DATE, *files, *map(beside, (OUT_OF_DATE, *files))}
+    kept = own.intact() if standing.state != "fresh" else []
+    earlier = {name: (own.folder / name).read_bytes() for name in kept if name not in replaced}
+    if earlier:
+        names = ", ".join(sorted({name.partition("/")[0] for name in earlier}))
+        files |= earlier | {OUT_OF_DATE: f"These are from earlier inputs: {names}.\n{now}\n".encode()}
+    for page in (name for name in files if name.endswith(".html")):
+        files[page] = with_banner(files[page], _links(plan, standing), now if page in earlier else None)
+    return files, []
+
+
+def place(project: Project, name: str, files: dict[str, bytes], warnings: list[str]) -> dict[str, Any]:
+    """Write a folder's files. Where one of the user's has the name, ours goes beside it."""
+    own = own_files(project, name)
+    own.clear_drafts()
+    for copy in own.keep_edits(files):
+        print(f"A result had been changed, and is written again. What it held is in {copy}.", file=sys.stderr)
+    taken = own.in_the_way(files)
+    files = {beside(file) if file in taken else file: content for file, content in files.items()}
+    own.write(files, key="reference.json")
+    warnings += [
+        f"{own.folder / file} is not Timescore's, and is left alone. The result is in {beside(file)}."
+        for file in taken
     ]
+    return {"files": {file: stamp(own.folder / file) for file in files}, "taken": taken, "warnings": warnings}
+
+
+def _joined(done: list[Step], steps: list[Step], table: str) -> pl.DataFrame:
+    """The best reference's rows come first."""
+    best = [step.record["facts"].get("best_reference") for step in done]
     ordered = sorted(steps, key=lambda step: step.node.against not in best)
-    joined = pl.concat([read_table(step, table, origin=True) for step in ordered], how="diagonal_relaxed")
-    return joined.drop("cohort", "model_fingerprint", "fingerprint", strict=False)
+    parts = [pl.read_parquet(step.folder / f"{table}.parquet", glob=False) for step in ordered]
+    return pl.concat(parts, how="diagonal_relaxed").drop(
+        "cohort", "model_fingerprint", "fingerprint", strict=False
+    )
 
 
-def _remove(folder: Path, names: list[str]) -> None:
-    for path in (folder / name for name in names):
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
-    with suppress(OSError):  # it still holds something
-        folder.rmdir()
+def _links(plan: Plan, standing: Standing) -> dict[str, str]:
+    addresses, recipe = Addresses.of(plan.project), standing.recipe
+    links = {"All results": "../../index.html"}
+    if recipe.steps:
+        links["Dagster"] = addresses.asset(
+            recipe.steps[-1].node.key, None if recipe.model else recipe.dataset.name
+        )
+    models = [(recipe.dataset.kind, recipe.dataset.name)] if recipe.model else plan.models
+    experiments = [found for model in models if (found := plan.history(model).experiment)]
+    return links | ({"MLflow": addresses.runs(experiments[0])} if experiments else {})

@@ -2,25 +2,29 @@
 
 import json
 
-from timescore_assets.freshness import Standing
-from timescore_assets.project import Project
-from timescore_assets.publishing.folders import results_folder
-from timescore_assets.resources.registry import MODEL
+from timescore_assets.freshness.plan import Plan
+from timescore_assets.freshness.states import Standing
+from timescore_assets.project.addresses import Addresses
+from timescore_assets.store.steps import FILES, MODEL
+from timescore_core.report.html import with_banner
 from timescore_core.report.index import IndexEntry, index_page, reference_figures
 
 
-def write_project_index(project: Project, standings: list[Standing]) -> None:
-    (project.results / "index.html").write_bytes(index_page(map(_entry, standings)))
+def project_index(plan: Plan, standings: list[Standing]) -> bytes:
+    addresses = Addresses.of(plan.project)
+    experiments = [found for model in plan.models if (found := plan.history(model).experiment)]
+    links = {"Dagster": f"{addresses.dagster}/asset-groups"}
+    links |= {"MLflow": addresses.runs(experiments[0])} if experiments else {}
+    return with_banner(index_page(map(_entry, standings)), links)
 
 
 def _entry(standing: Standing) -> IndexEntry:
     """Only what matches the present inputs is linked or quoted."""
-    dataset = standing.recipe.dataset
-    done = {step.name: step for step in standing.recipe.steps if step.done}
+    dataset, model = standing.recipe.dataset, standing.recipe.model
     figures = {}
-    if dataset.kind == "reference" and "model" in done:
-        figures = reference_figures(json.loads((done["model"].folder / MODEL / "metrics.json").read_bytes()))
-    link = f"{results_folder(dataset)}/report.html" if "report" in done else None
-    return IndexEntry(
-        dataset.kind, dataset.name, standing.state, standing.detail, link, figures, standing.warnings()
-    )
+    if dataset.kind == "reference" and model and model.done:
+        figures = reference_figures(json.loads((model.folder / MODEL / "metrics.json").read_bytes()))
+    has_report = any(step.done and any(step.files(FILES)) for step in standing.recipe.steps)
+    link = f"{dataset.results_folder}/report.html" if has_report else None
+    about = dataset.kind, dataset.name, standing.state, standing.detail
+    return IndexEntry(*about, link, figures, standing.warnings())

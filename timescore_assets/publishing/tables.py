@@ -8,51 +8,60 @@ from typing import Any
 
 import polars as pl
 
-from timescore_assets.freshness import Standing
-from timescore_assets.names import FOLDERS, slug
-from timescore_assets.plan import Plan
-from timescore_assets.resources.warehouse import WAREHOUSE, build_warehouse
-from timescore_assets.steps import Step, stored_records
+from timescore_assets.freshness.plan import Plan
+from timescore_assets.freshness.states import Standing
+from timescore_assets.project.names import FOLDERS, slug
+from timescore_assets.publishing.database import build_database
+from timescore_assets.store.steps import MODEL, Step
 
+DATABASE = "timescore.duckdb"
 HISTORY = {"scores": "score_history", "physioscores": "physioscore_history"}
 
 
-def write_tables(plan: Plan, standings: list[Standing]) -> None:
-    current = [step for standing in standings for step in standing.recipe.steps if step.done]
-    stored = stored_records(plan.project.store)
+def is_history(folder: Path) -> bool:
+    """Small, and not to be had again once their inputs are gone: each model, and the scores that it gave."""
+    return folder.name.startswith((f"{MODEL}-", "timing_scores-", "physioscores-"))
+
+
+def project_database(plan: Plan, standings: list[Standing]) -> tuple[bytes, list[str]]:
+    """The file, and a warning for each earlier result that it lacks."""
+    planned = {step.folder: step for standing in standings for step in standing.recipe.steps}
+    current = [step for step in planned.values() if step.done]
+    records = plan.store.records()
+    stored = {folder: record for folder, record in records.items() if "step" in record}
     files = defaultdict(list)
     for step in current:
-        for name in stored[step.folder]["rows"]:
+        for name in step.record["rows"]:
             files[name].append(step.folder / f"{name}.parquet")
-        if step.name == "raw_tables":
-            for part in sorted((step.folder / "chunks").iterdir()):
-                files["chunk_values"].append(part / "values.parquet")
-                files["chunk_genes"].append(part / "genes.parquet")
+        for file in step.files("chunks"):
+            files[f"chunk_{file.stem}"].append(file)
     for folder, record in stored.items():
         for name in HISTORY.keys() & record["rows"]:
             files[HISTORY[name]].append(folder / f"{name}.parquet")
+    lost = [f for f, record in records.items() if not record and is_history(f) and f not in planned]
+    warnings = [
+        f"{folder} is damaged. It is from earlier inputs, so it cannot be made again, and the database's "
+        "history lacks it. Restore it from a backup, or delete it."
+        for folder in lost
+    ]
     catalogue = _catalogue(plan, standings, stored, {step.folder for step in current})
-    raw = _raw([step for step in current if step.name == "raw_tables"])
-    build_warehouse(plan.project.results / WAREHOUSE, files, catalogue, raw)
+    return build_database(plan.project.state / "database", files, catalogue, _raw(current)), warnings
 
 
 def _raw(steps: list[Step]) -> dict[str, Path]:
     """DuckDB ignores case in names, so the second of two that differ only by it gets a suffix."""
-    views: dict[str, Path] = {}
-    for step in steps:
-        for number, table in enumerate(json.loads((step.folder / "raw" / "names.json").read_bytes())):
-            name = f"{FOLDERS[step.dataset.kind]}/{slug(step.dataset.name)}/{table}".lower()
-            views[f"{name}_{step.fingerprint}" if name in views else name] = (
-                step.folder / "raw" / f"{number}.parquet"
-            )
-    return views
+    tables: dict[str, Path] = {}
+    for step, file in ((one, file) for one in steps for file in one.files("raw")):
+        name = f"{FOLDERS[step.dataset.kind]}/{slug(step.dataset.name)}/{file.stem}".lower()
+        tables[f"{name}_{step.fingerprint}" if name in tables else name] = file
+    return tables
 
 
 def _catalogue(
     plan: Plan, standings: list[Standing], stored: dict[Path, dict[str, Any]], current: set[Path]
 ) -> dict[str, pl.DataFrame]:
     present = [record for folder, record in stored.items() if folder in current]
-    fitted = {(record["kind"], record["name"]) for record in stored.values() if record["step"] == "model"}
+    fitted = {(record["kind"], record["name"]) for record in stored.values() if record["step"] == MODEL}
     return {
         "datasets": _table(
             "kind name state detail",

@@ -1,1 +1,1 @@
-"""What the assets talk to: the warehouse, the registry and downloads."""
+"""Registered models name this package's `pyfunc` as their loader, so that module cannot move."""

@@ -9,16 +9,17 @@ import polars as pl
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
-from timescore_assets.settings import check_settings, make_options
-from timescore_core.physiospace.compendium import Compendium
+from timescore_assets.project.settings import check_settings
+from timescore_core.options import make_options
+from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.mapping import map_study
 from timescore_core.physiospace.options import MapOptions
-from timescore_core.physiospace.scores import COLUMNS
+from timescore_core.physiospace.scoring.scores import COLUMNS
 from timescore_core.readers.dataset import read_study
 from timescore_core.readers.options import ReadOptions
 from timescore_core.timing.options import ScoreOptions
-from timescore_core.timing.reference import Reference
-from timescore_core.timing.scoring import SCORE_COLUMNS, score
+from timescore_core.timing.reference.model import Reference
+from timescore_core.timing.scoring.scores import SCORE_COLUMNS, score
 
 _READING = [ParamSpec(name, "string", "") for name in ("units", "pattern", "time_unit")]
 _CONTRAST = [

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from timescore_core.errors import TimescoreError, listing
-from timescore_core.readers.folders import Files, files_in, sort_files
+from timescore_core.readers.folders import Files, files_in, is_hidden, is_ignored, sort_files
 from timescore_core.readers.formats.any_format import read_matrix
 from timescore_core.readers.formats.detection import file_kind
 from timescore_core.readers.options import ReadOptions
@@ -23,6 +23,21 @@ def find_files(dataset: Path, options: ReadOptions, wanted: str | None = None) -
     if not dataset.exists():
         raise TimescoreError(f"There is no file or folder {dataset}.")
     return Files(dataset.name, (dataset,), within=wanted)
+
+
+def would_be_read(path: Path, dataset: Path, options: ReadOptions, wanted: str | None) -> bool:
+    """Whether a file at `path` would play a part in the data set, or leave its files' parts unclear."""
+    path, dataset = path.resolve(), dataset.resolve()
+    if not (dataset.is_dir() and path.is_relative_to(dataset)) or is_ignored(path.name):
+        return False
+    if any(map(is_hidden, path.relative_to(dataset).parts)):
+        return False
+    files, named = set(files_in(dataset)), (options.samples, options.platform, options.tx2gene)
+    try:
+        without = sort_files(dataset.name, sorted(files - {path}), wanted, named)
+        return without != sort_files(dataset.name, sorted(files | {path}), wanted, named)
+    except TimescoreError:
+        return True
 
 
 @contextmanager

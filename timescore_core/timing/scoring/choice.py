@@ -37,3 +37,14 @@ def rank_references(
         ~dates, shortfall, "error_days", ~pl.col("has_intervals"), -fit, nulls_last=True, maintain_order=True
     )
     return ranked.with_columns(best=(pl.int_range(pl.len()) == 0) & dates)
+
+
+def describe_best(ranking: pl.DataFrame, scores: pl.DataFrame) -> str:
+    """A cohort's result in a sentence or two, from its scores on the first reference of the ranking."""
+    dated = scores["predicted_time"].count()
+    if not dated:
+        return f"No reference dates any of its {scores.height:,} samples."
+    text = f"{dated:,} of {scores.height:,} samples are dated on {ranking['reference'][0]}"
+    text += ", which fits best." if ranking.height > 1 else "."
+    at_ends = scores["status"].is_in(["at_start", "at_end"]).sum()
+    return f"{text} At an end of it, and possibly beyond: {at_ends:,}." if at_ends else text

@@ -1,0 +1,190 @@
+"""After any change, Dagster, the pages and `timescore status` say the same."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import dagster as dg
+import polars as pl
+import pytest
+
+from tests.assets.projects import (
+    COURSE,
+    cohort,
+    course,
+    dagster_runs,
+    dagster_state,
+    detail,
+    plan,
+    put,
+    registry,
+    run,
+    sql,
+    states,
+    work_since,
+)
+from tests.assets.test_registry import aliases, noisy_course, scored_by
+from tests.real import unavailable
+from timescore_assets.definitions import project_definitions
+from timescore_assets.defs import caching
+from timescore_assets.defs.instance import open_instance
+from timescore_assets.project.layout import Project
+
+CONDITIONS = {"by": "condition", "baseline": "control"}
+
+
+def assert_dagster_agrees(project):
+    run(project)
+    shown, steps = dagster_state(project), [step for recipe in plan(project).recipes for step in recipe.steps]
+    done = {(step.dataset.name, step.node.key[-1]): step.fingerprint for step in steps if step.done}
+    assert {key: mark for key, mark in shown.items() if mark != "failed"} == done
+    failed = {name for name, state in states(project).items() if state == "failed"}
+    assert {name for (name, _), mark in shown.items() if mark == "failed"} == failed
+    assert run(project) == 0
+
+
+def latest(project, *key):
+    with open_instance(Project.open(project)) as instance:
+        return instance.get_latest_materialization_event(dg.AssetKey(key)).asset_materialization.metadata
+
+
+def test_dagster_follows_the_champion_there_and_back(project):
+    put(project, "references/heart", course(seed=5), **COURSE)
+    assert_dagster_agrees(project)
+    with registry(project) as client:
+        client.set_registered_model_alias("heart", "champion", "1")
+        names = {
+            client.get_run(v.run_id).info.run_name for v in client.search_model_versions("name = 'heart'")
+        }
+    assert_dagster_agrees(project)
+    assert "MLflow run of reference heart, version 1" in latest(project, "cohorts", "timing_scores_on_heart")
+    assert (
+        "version 2. Version 1 is champion" in latest(project, "references", "heart", "model")["result"].text
+    )
+    assert names == {"heart v1", "heart v2"}
+
+
+@pytest.mark.parametrize("dataset", ["cohorts/batch", "references/heart"])
+def test_dagster_follows_a_file_that_breaks_and_is_restored_twice(project, dataset):
+    put(project, "cohorts/batch", cohort(), **CONDITIONS)
+    expression = project / "data" / dataset / "expression.tsv"
+    sound = expression.read_text()
+    for text in [sound, *[sound + "BROKEN\toops\n", sound] * 2]:
+        expression.write_text(text)
+        assert_dagster_agrees(project)
+        assert ("failed" in states(project).values()) == (text != sound)
+
+
+def test_a_step_that_does_not_apply_shows_no_result_and_no_passed_check(project):
+    put(project, "cohorts/batch", cohort(), **CONDITIONS)
+    assert_dagster_agrees(project)
+    put(project, "cohorts/batch", cohort())
+    put(project, "cohorts/changes", replace(cohort(), values=cohort().values % 7 - 3), signed=True)
+    assert_dagster_agrees(project)
+    job = project_definitions(Project.open(project)).resolve_job_def("update")
+    keys = [key for key in job.asset_layer.executable_asset_keys if key.path[0] == "cohorts"]
+    with open_instance(Project.open(project)) as instance:
+        done = job.execute_in_process(instance=instance, partition_key="changes", asset_selection=keys)
+    checked = {check.asset_key.path[-1] for check in done.get_asset_check_evaluations()}
+    made = {event.asset_key.path[-1] for event in done.get_asset_materialization_events()}
+    assert "raw_tables" in made & checked and not (made | checked) & {
+        "timing_scores_on_heart",
+        "delay",
+        "report",
+    }
+    assert_dagster_agrees(project)
+
+
+def test_all_scores_are_published_before_a_slow_step_and_a_newcomer_goes_next(project, monkeypatch):
+    scored, compute = [], caching.compute
+
+    def watching(plan, step, *rest):
+        if step.asset.name == "delay":
+            scored.append({name for (name,) in sql(project, "SELECT cohort FROM scores")})
+            if len(scored) == 1:
+                put(project, "cohorts/newcomer", cohort(4))
+        return compute(plan, step, *rest)
+
+    monkeypatch.setattr(caching, "compute", watching)
+    for name in "abc":
+        put(project, f"cohorts/{name}", cohort(2), **CONDITIONS)
+    before = len(dagster_runs(project))
+    run(project)
+    assert scored == [{"batch", *"abc"}, *[{"batch", "newcomer", *"abc"}] * 2]
+    assert [name[7:] for name, _ in work_since(project, before)] == [*"abca", "newcomer", *"bc"]
+
+
+def test_the_last_champion_stays_until_another_is_chosen(project):
+    put(project, "references/heart", noisy_course(), **COURSE)
+    run(project)
+    with registry(project) as client:
+        client.delete_registered_model_alias("heart", "champion")
+    put(project, "cohorts/second", cohort(2))
+    run(project)
+    assert (aliases(project), scored_by(project)) == ({"challenger": 2}, [(1,)])
+    assert "Version 1 is champion until another gets the alias" in detail(project, "heart")
+    with registry(project) as client:
+        client.set_registered_model_alias("heart", "champion", "2")
+    run(project)
+    assert scored_by(project) == [(2,)]
+
+
+def test_a_page_that_is_out_of_date_says_so(project):
+    folder, page = (
+        put(project, "cohorts/batch", cohort(), report=True),
+        project / "results/cohorts/batch/report.html",
+    )
+    sound = (folder / "expression.tsv").read_text()
+    run(project)
+    current = page.read_text()
+    (folder / "expression.tsv").write_text(sound + "<b>" + "\t-5\t<i>" * 4 + "\n")
+    for _ in (states, run):
+        _(project)
+        assert page.read_text().count("Out of date") == 1
+    assert "&lt;i&gt;" in page.read_text() and "Out of date" not in current
+    (folder / "expression.tsv").write_text(sound)
+    states(project)
+    assert page.read_text() == current
+
+
+def test_a_reference_of_very_many_files_is_registered_with_every_checksum(project):
+    study, folder = course(), project / "data/references/salmon"
+    for sample, values in zip(study.sample_ids, study.values.T, strict=True):
+        (folder / sample / "aux_info").mkdir(parents=True)
+        quantities = {
+            "Name": study.genes,
+            "Length": 1000,
+            "EffectiveLength": 800,
+            "TPM": values,
+            "NumReads": values,
+        }
+        pl.DataFrame(quantities).write_csv(folder / sample / "quant.sf", separator="\t")
+        for number in range(40):
+            (folder / sample / f"aux_info/observed_bias_{number}.gz").write_bytes(b"x")
+    study.samples.write_csv(folder / "samples.tsv", separator="\t")
+    run(project)
+    ((run_id,),) = sql(project, "SELECT run_id FROM models WHERE name = 'salmon'")
+    with registry(project) as client:
+        listed = Path(client.download_artifacts(run_id, "inputs.json", project)).read_text()
+    assert len(json.loads(listed)) == 20 * 41 + 1 and len(listed) > 65_535
+
+
+def test_duckdb_1_2_opens_every_table(built, tmp_path):
+    uv = Path(sys.executable).with_name("uv")
+    if (
+        not uv.exists()
+        or subprocess.run([uv, "pip", "install", "--target", tmp_path, "duckdb==1.2.0"]).returncode
+    ):
+        unavailable("needs uv, and a package index with DuckDB 1.2")
+    names = [name for (name,) in sql(built, "SHOW TABLES")]
+    script = """if True:
+        import sys, duckdb
+        database = duckdb.connect(sys.argv[1], read_only=True)
+        print(duckdb.__version__, *(len(database.sql(f"FROM {name}").fetchall()) for name in sys.argv[2:]))
+    """
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script, built / "results/timescore.duckdb", *names], cwd=tmp_path, text=True
+    )
+    assert printed.split() == ["1.2.0", *(str(sql(built, f"SELECT count(*) FROM {n}")[0][0]) for n in names)]

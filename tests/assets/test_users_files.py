@@ -1,0 +1,204 @@
+"""Timescore replaces or deletes only what it wrote."""
+
+import os
+import random
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+
+from tests.assets.projects import FORKS, GENES, TIMESCORE, cohort, command, course, put, run, states
+from timescore_assets.cli import main
+from timescore_core import Compendium, Fit, TimescoreError, build_compendium, fit_reference
+from timescore_core.simulate import simulate_atlas
+
+QUICK = ("--no-report", "--no-validate")
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+    put(folder, "course", course())
+    put(folder, "cohort", cohort())
+    put(folder, "atlas", simulate_atlas(GENES))
+    fit_reference(course()).save(folder / "data/heart")
+    build_compendium(simulate_atlas(GENES)).save(folder / "data/tissues")
+    return folder / "data"
+
+
+@pytest.fixture
+def here(inputs, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(inputs, tmp_path / "here"))
+    return tmp_path / "here"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("score cohort/expression.tsv --out cohort/expression.tsv", "is an input"),
+        ("score cohort/expression.tsv --samples cohort/samples.tsv --out cohort/samples.tsv", "is an input"),
+        ("score cohort/expression.tsv --out link.tsv", "is an input"),
+        ("score cohort --out cohort/scores.tsv", "part of the data set"),
+        ("score cohort --report cohort/report", "part of the data set"),
+        ("score cohort --report cohort/report.html", "part of the data set"),
+        ("score cohort --out heart/genes.tsv", "no record of writing"),
+        ("score cohort --out course/samples.tsv", "no record of writing"),
+        ("score cohort --report heart", "holds other files"),
+        ("delay cohort --by condition --baseline control --out a.tsv --genes a.tsv", "Two tables"),
+    ],
+)
+def test_no_output_replaces_an_input_or_spoils_its_data_set(here, arguments, message):
+    (here / "link.tsv").symlink_to("cohort/expression.tsv")
+    before = contents(here)
+    assert message in command(*arguments.split(), "--reference", "heart", code=1).stderr
+    assert contents(here) == before
+
+
+def test_an_output_is_replaced_until_the_user_edits_it(here):
+    for source in ("cohort", "course"):
+        printed = command("score", source, "--reference", "heart").stdout
+        command("score", source, "--reference", "heart", "--out", "scores.tsv")
+        assert (here / "scores.tsv").read_text() == printed
+    (here / "scores.tsv").write_text(f"{printed}my remark\n")
+    command("score", "cohort", "--reference", "heart", "--out", "scores.tsv", code=1)
+    assert (here / "scores.tsv").read_text().endswith("my remark\n")
+
+
+def test_a_pipe_or_device_is_written_to(here):
+    score = [TIMESCORE, "score", "cohort", "--reference", "heart", "--out"]
+    os.mkfifo("pipe")
+    with subprocess.Popen([*score, "pipe"]) as process:
+        assert (here / "pipe").read_text().count("\n") == 9
+    assert process.returncode == 0 and (here / "pipe").is_fifo()
+    (here / "log").write_text("earlier\n")
+    with (here / "log").open("a") as log:
+        subprocess.run([*score, "/dev/stdout"], stdout=log, check=True)
+    assert (here / "log").read_text().startswith("earlier\nsample_id")
+
+
+def test_a_refit_removes_its_old_figures_and_never_moves_the_users(here):
+    command("fit", "course", "--no-validate", "--out", "ref")
+    mine = [here / "ref/figures/mine.png", here / "ref/locked/notes.txt", here / "ref/figures/heatmap.svg"]
+    for path in mine:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
+    (here / "ref/locked").chmod(0o555)
+    changed = [path.stat().st_ctime_ns for path in (*mine, here / "ref/locked")]  # which a rename changes
+    command("fit", "course", *QUICK, "--out", "ref")
+    assert [path.stat().st_ctime_ns for path in (*mine, here / "ref/locked")] == changed
+    assert sorted(path.name for path in here.glob("ref/figures/*")) == ["heatmap.svg", "mine.png"]
+    assert not (here / "ref/report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("marker", "arguments"),
+    [("reference.json", "fit course --out"), ("report.json", "score cohort --reference heart --report")],
+)
+def test_a_files_name_does_not_make_a_folder_ours(here, marker, arguments):
+    (here / "mine/figures").mkdir(parents=True)
+    for name in (marker, "figures/a.png"):
+        (here / "mine" / name).write_text("{}")
+    before = contents(here)
+    assert "holds other files" in command(*arguments.split(), "mine", code=1).stderr
+    assert contents(here) == before
+
+
+def test_the_library_saves_over_none_of_the_users_files(inputs, tmp_path):
+    for name in ("genes.tsv", "compendium.json"):
+        (tmp_path / name).write_text("mine")
+    for model in (Fit.load(inputs / "heart"), Compendium.load(inputs / "tissues")):
+        with pytest.raises(TimescoreError, match="Nothing is written"):
+            model.save(tmp_path)
+    assert set(contents(tmp_path).values()) == {b"mine"}
+
+
+def test_a_project_writes_beside_the_users_files_until_they_go(tmp_path):
+    (tmp_path / "results").mkdir()
+    for name in ("index.html", "timescore.duckdb"):
+        (tmp_path / "results" / name).write_text("mine")
+    command("init", tmp_path)
+    for _ in range(2):
+        assert "index.timescore.html" in command("status", "--project", tmp_path).stderr
+    assert {(tmp_path / "results" / name).read_text() for name in ("index.html", "timescore.duckdb")} == {
+        "mine"
+    }
+    (tmp_path / "results/index.html").unlink()
+    states(tmp_path)
+    assert [path.name for path in tmp_path.glob("results/*.html")] == ["index.html"]
+
+
+def test_an_edited_result_is_written_again_and_the_edit_is_kept(project):
+    scores = project / "results/cohorts/batch/scores.tsv"
+    sound = scores.read_text()
+    scores.write_text(f"{sound}my remark\n")
+    run(project)
+    (copy,) = scores.parent.glob("scores.edited-*.tsv")
+    assert (scores.read_text(), copy.read_text()) == (sound, f"{sound}my remark\n")
+
+
+_NAMES = (
+    *("reference.json", "reference.npz", "compendium.json", "report.json", "report.html", "index.html"),
+    *("genes.tsv", "scores.tsv", "signatures.tsv", "timescore.duckdb", "OUT_OF_DATE.txt", "notes.txt"),
+    *("figures/mine.png", "figures/timeline.png", "page_figures/mine.tsv", ".staging-mine/notes.txt"),
+)
+_FOLDERS = ("out", "heart", "tissues", "results", "results/cohorts/batch", "results/cohorts/second")
+_COMMANDS = (
+    "fit course --no-report --no-validate --out {folder}",
+    "fit course --no-report --group nonesuch --out {folder}",
+    "signatures atlas --no-report --out {folder}",
+    "score cohort --reference heart --out {folder}/{name}",
+    "score cohort --reference heart --report {folder}",
+    "map cohort --compendium tissues --out {folder}/{name} --drivers-out {folder}/drivers.tsv",
+    "delay cohort --reference heart --by condition --baseline control --genes {folder}/{name}",
+    "compare --out {folder}/{name}",
+    "add cohort cohort --name third",
+    "init",
+    "status",
+    "run",
+    "run",
+    "clean",
+)
+
+
+def _do(folder, arguments):
+    os.chdir(folder)
+    sys.argv = ["timescore", *arguments]
+    main()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_after_any_command_however_it_ends_the_users_files_are_unchanged(project, inputs, seed):
+    chance = random.Random(seed)
+    shutil.copytree(inputs, project, dirs_exist_ok=True)
+    put(project, "cohorts/second", cohort(2))
+    if chance.random() < 0.5:
+        shutil.rmtree(project / "data/cohorts/batch")
+    if chance.random() < 0.5:
+        shutil.rmtree(project / "results")
+    mine = {
+        p: text
+        for name in ("data", "course", "cohort", "atlas")
+        for p, text in contents(project / name).items()
+    }
+    for arguments in chance.sample(_COMMANDS, 6):
+        stored = [path.relative_to(project) for path in sorted(project.glob(".timescore/store/*/*/[!.]*/"))]
+        for _ in range(6):
+            path = project / chance.choice(_FOLDERS) / chance.choice(_NAMES)
+            path = project / chance.choice(stored) / "notes.txt" if chance.random() < 0.2 else path
+            if not path.exists():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(mine.setdefault(path, chance.randbytes(20)))
+        typed = arguments.format(folder=chance.choice(_FOLDERS), name=chance.choice(_NAMES)).split()
+        process = FORKS.Process(target=_do, args=(project, typed))
+        process.start()
+        if chance.random() < 0.4:
+            time.sleep(chance.uniform(0, 2))
+            process.kill()
+        process.join()
+        assert {path: path.read_bytes() for path in mine} == mine, typed

@@ -1,0 +1,32 @@
+"""A check that does not pass is a warning: it is shown beside the results, and blocks nothing."""
+
+from timescore_assets.defs.references.checks import check_error
+from timescore_assets.store.declarations import Check
+from timescore_core.timing.fit import Fit
+
+MIN_GENE_SHARE = 0.5
+MAX_UNDATED_SHARE = 0.2
+
+GENE_OVERLAP = {"gene_overlap": f"The cohort has {MIN_GENE_SHARE:.0%} of the model's genes."}
+SUMMARY = {
+    "undated_share": f"The best reference leaves at most {MAX_UNDATED_SHARE:.0%} of samples undated.",
+    "reference_error": "The version that dates the samples passes validation_error.",
+}
+
+
+def gene_overlap(model: str, used: int, genes: int) -> Check:
+    message = f"The cohort has {used:,} of the {genes:,} genes of {model}."
+    return Check("gene_overlap", used >= MIN_GENE_SHARE * genes, message)
+
+
+def reference_error(name: str, fit: Fit) -> Check:
+    """Whoever reads a cohort's dates may never look at its reference's checks."""
+    reference, times = fit.reference, fit.reference.times
+    error = fit.validation.metrics[reference.method]["mae"]
+    accurate = check_error(error, float(times[-1] - times[0]), reference.time_unit)
+    return Check("reference_error", accurate.passed, f"Dated on {name}. {accurate.message}")
+
+
+def undated_share(reference: str, undated: int, samples: int) -> Check:
+    message = f"{reference} leaves {undated:,} of {samples:,} samples undated."
+    return Check("undated_share", undated <= MAX_UNDATED_SHARE * samples, message)

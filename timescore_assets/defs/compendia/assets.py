@@ -1,0 +1,82 @@
+"""The assets of each compendium."""
+
+from pathlib import Path
+
+import polars as pl
+
+from timescore_assets.defs.reading import raw_tables_of
+from timescore_assets.defs.reporting import REPORT, drawn, log_report, provenance
+from timescore_assets.project.names import slug
+from timescore_assets.registry.models import Registry
+from timescore_assets.store.declarations import AssetGroup, Output
+from timescore_assets.store.steps import FILES, MODEL, Step
+from timescore_assets.store.warehouse import Warehouse
+from timescore_core.errors import TimescoreError
+from timescore_core.physiospace.compendia.compendium import Compendium
+from timescore_core.physiospace.compendia.signatures import build_compendium
+from timescore_core.physiospace.options import SignatureOptions
+from timescore_core.physiospace.tissue_naming import name_tissues, naming_accuracy
+
+compendia = AssetGroup("compendium")
+raw_tables = raw_tables_of(compendia)
+
+
+@compendia.asset(code_version="1", settings=(SignatureOptions,), figure="dendrogram")
+def signatures(step: Step, folder: Path, raw_tables: Step, warehouse: Warehouse) -> Output:
+    """One signature a tissue, high for the genes that mark it."""
+    compendium = build_compendium(warehouse.study(raw_tables), step.options(SignatureOptions))
+    compendium.save(folder)
+    long = [
+        pl.DataFrame({"signature": column.name, "gene_id": compendium.genes, "value": column})
+        for column in compendium.table().drop("gene_id")
+    ]
+    facts = {"signatures": len(compendium.signatures), "genes": len(compendium.genes)}
+    headline = f"{facts['signatures']:,} signatures of {facts['genes']:,} genes."
+    return Output(headline, {"signatures": pl.concat(long)}, facts, compendium.notes)
+
+
+@compendia.asset(code_version="1", registers=True, tool="mlflow")
+def model(step: Step, folder: Path, signatures: Step, registry: Registry) -> Output:
+    """The signatures as an MLflow model version."""
+    from timescore_assets.registry.registration import register
+    from timescore_assets.registry.runs import Run, parameters
+
+    Compendium.load(signatures.folder).save(folder / MODEL)
+    run = Run(step.dataset.name, parameters(step, SignatureOptions), signatures.record["facts"])
+    version = register(registry, step, folder / MODEL, run, lambda other: False)
+    return Output(f"Registered as version {version.number}.", facts={"version": version.number})
+
+
+@compendia.asset(code_version="1", settings=(SignatureOptions,), peers=raw_tables)
+def tissue_naming(step: Step, model: Step, warehouse: Warehouse, registry: Registry) -> Output:
+    """How well the signatures name the tissues of the other atlases."""
+    from timescore_assets.registry.runs import log_metrics
+
+    compendium, named, notes = Compendium.load(model.folder / MODEL), {}, []
+    for atlas in step.peers:
+        try:
+            options = atlas.options(SignatureOptions)
+            named[atlas.dataset.name] = name_tissues(compendium, warehouse.study(atlas), options)
+        except TimescoreError as error:
+            notes.append(f"Not tried on {atlas.dataset.name}: {error}")
+    if not named:
+        return Output("There is no other atlas that it can be tried on.", notes=notes)
+    table = pl.concat(table.with_columns(atlas=pl.lit(name)) for name, table in named.items())
+    metrics = {f"naming_accuracy.{slug(name)}": naming_accuracy(table) for name, table in named.items()}
+    metrics["naming_accuracy"] = naming_accuracy(table)
+    with registry.connected() as client:
+        log_metrics(client, registry.own_version(model).run_id, metrics)
+    judged = table["agrees"].drop_nulls()
+    headline = f"Names {judged.sum()} of the {len(judged)} tissues that it shares with other atlases."
+    return Output(headline, {"tissue_naming": table}, metrics, notes)
+
+
+@compendia.asset(code_version="1", **REPORT)
+def report(step: Step, folder: Path, model: Step, registry: Registry) -> Output:
+    """report.html and its figures, drawn from the stored results."""
+    from timescore_core.report.compendium import write_compendium_report
+
+    compendium, version = Compendium.load(model.folder / MODEL), registry.own_version(model)
+    page = write_compendium_report(folder / FILES, step.dataset.name, compendium, provenance(step, version))
+    log_report(registry, version, page)
+    return drawn(page)

@@ -1,0 +1,106 @@
+"""The project's Dagster instance, and the runs in it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+import yaml
+
+from timescore_assets.freshness.plan import Plan
+from timescore_assets.freshness.work import Phase, Work
+from timescore_assets.project.layout import TEMPLATE, Project
+from timescore_assets.project.names import slug
+from timescore_assets.project.state_files import locked
+from timescore_core.errors import TimescoreError
+from timescore_core.storage import staged
+
+JOB = "update"
+COHORTS = dg.DynamicPartitionsDefinition(name="cohorts")
+
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}  # the event log still gets it all
+
+DATASET_TAG = "timescore/dataset"
+WORK_TAG = "timescore/work"
+LANE_TAG = "timescore/lane"  # dagster.yaml lets one run of each lane go at a time
+COMMAND_TAG = "timescore/command"  # on the runs of `timescore run`
+ABANDONED_TAG = "timescore/abandoned"  # on a run that ended because its launcher did, or its inputs changed
+
+
+@contextmanager
+def open_instance(project: Project) -> Iterator[dg.DagsterInstance]:
+    from sqlalchemy.exc import SQLAlchemyError
+
+    home, own = project.state / "dagster", project.root / "dagster.yaml"
+    source = own if own.is_file() else TEMPLATE / own.name
+    try:
+        try:
+            with locked(project.state, "setup"):
+                _prepare_home(home, yaml.safe_load(source.read_bytes()) or {})
+                instance = dg.DagsterInstance.from_config(str(home))
+        except (yaml.YAMLError, dg.DagsterError) as error:
+            raise TimescoreError(f"Dagster cannot start with {source}: {error}") from error
+        with instance:
+            yield instance
+    except SQLAlchemyError as error:
+        raise OSError(
+            f"Dagster could not use its history: {getattr(error, 'orig', error)}. If it is damaged, restore "
+            f"{home} from a backup, or move that folder away to start a new history. No result is lost."
+        ) from error
+
+
+def _prepare_home(home: Path, settings: dict[str, Any]) -> None:
+    """Dagster reads only the `dagster.yaml` in its home. A new home appears with its databases whole."""
+    text = yaml.safe_dump(settings | {"telemetry": {"enabled": False}})
+    if not home.exists():
+        with staged(home) as draft:
+            draft.mkdir()
+            (draft / "dagster.yaml").write_text(text, encoding="utf-8")
+            with dg.DagsterInstance.from_config(str(draft)) as instance:
+                instance.get_runs(limit=1)
+                instance.all_asset_keys()
+                instance.all_instigator_state()
+    with staged(home / "dagster.yaml") as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def run_request(work: Work, tags: dict[str, str] | None = None, run_key: str | None = None) -> dg.RunRequest:
+    dataset, keys = work.dataset, [dg.AssetKey(step.node.key) for step in work.steps]
+    own = {
+        DATASET_TAG: f"{dataset.kind} {slug(dataset.name)}",
+        WORK_TAG: work.fingerprint,
+        LANE_TAG: "slow" if work.phase == Phase.SLOW else "quick",
+        "dagster/priority": str(-work.phase),
+    }
+    partition = dataset.name if dataset.kind == "cohort" else None
+    return dg.RunRequest(run_key, QUIET, own | (tags or {}), asset_selection=keys, partition_key=partition)
+
+
+def unfinished_runs(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
+    unfinished = [s for s in dg.DagsterRunStatus if s.name not in ("SUCCESS", "FAILURE", "CANCELED")]
+    return list(instance.get_runs(dg.RunsFilter(statuses=unfinished)))
+
+
+def close_abandoned_runs(instance: dg.DagsterInstance, of_commands: bool) -> None:
+    """End the runs of `timescore run`, or all others. The caller holds the lock that proves them dead."""
+    for run in unfinished_runs(instance):
+        if (COMMAND_TAG in run.tags) == of_commands:
+            instance.add_run_tags(run.run_id, {ABANDONED_TAG: "true"})
+            instance.report_run_canceled(run, "The process that ran this has ended.")
+
+
+def match_plan(instance: dg.DagsterInstance, plan: Plan) -> None:
+    """Give each cohort a partition, and withdraw the results of assets that no longer apply."""
+    assert COHORTS.name
+    known, cohorts = set(instance.get_dynamic_partitions(COHORTS.name)), plan.names["cohort"]
+    if new := [name for name in cohorts if name not in known]:
+        instance.add_dynamic_partitions(COHORTS.name, new)
+    for name in known.difference(cohorts):
+        instance.delete_dynamic_partition(COHORTS.name, name)
+    for node, name in plan.withdrawn:  # Dagster cannot wipe one partition
+        withdrawal = {"result": "Withdrawn: this no longer applies, and its earlier result is not current."}
+        instance.report_runless_asset_event(
+            dg.AssetMaterialization(node.key, metadata=withdrawal, partition=None if node.owner else name)
+        )
+        plan.store.mark_shown(node.key, name, None)

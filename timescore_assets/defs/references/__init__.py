@@ -1,0 +1,1 @@
+"""From a time course to a validated, registered reference."""

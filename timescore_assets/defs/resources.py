@@ -1,0 +1,67 @@
+"""What the assets talk to. The store, the warehouse and the registry have packages of their own."""
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+import polars as pl
+
+from timescore_assets.project.datasets import Dataset
+from timescore_assets.project.layout import Project
+from timescore_assets.registry.models import Registry
+from timescore_assets.sources.loading import load_chunks, raw_tables
+from timescore_assets.store.cache import Store
+from timescore_assets.store.steps import Interruption
+from timescore_assets.store.warehouse import Warehouse
+from timescore_core.errors import TimescoreError
+from timescore_core.study import Study
+
+
+class Downloads(dg.ConfigurableResource["Downloads"]):
+    """A data set's files, with those of GEO or an address fetched once."""
+
+    folder: str
+
+    def chunks(self, dataset: Dataset) -> Iterator[Study]:
+        try:
+            yield from load_chunks(dataset.path, dataset.settings, Path(self.folder))
+        except TimescoreError as error:
+            if dataset.is_remote:  # it may work next time, with nothing changed here
+                raise Interruption(str(error)) from error
+            raise
+
+    def geo_tables(self, dataset: Dataset) -> dict[str, pl.DataFrame]:
+        return raw_tables(dataset.path, dataset.settings, Path(self.folder))
+
+
+class Cluster(dg.ConfigurableResource["Cluster"]):
+    """The Dask cluster that folds and chunks are spread over. With none, this machine's threads are used."""
+
+    scheduler: str = ""
+
+    @contextmanager
+    def executor(self) -> Iterator[Executor | None]:
+        if not self.scheduler:
+            yield None
+            return
+        if find_spec("distributed") is None:
+            raise OSError("'dask_scheduler' is set, but Dask is not installed. Install timescore[dask].")
+        from distributed import Client
+
+        with Client(self.scheduler, set_as_default=False) as client:  # type: ignore[no-untyped-call]
+            yield client.get_executor(pure=False)
+
+
+def project_resources(project: Project) -> dict[str, Any]:
+    state, config = str(project.state), project.config
+    return {
+        "store": Store(state=state),
+        "warehouse": Warehouse(),
+        "registry": Registry(state=state, uri=config.mlflow_uri, prefix=config.mlflow_prefix),
+        "downloads": Downloads(folder=str(project.state / "downloads")),
+        "cluster": Cluster(scheduler=config.dask_scheduler),
+    }

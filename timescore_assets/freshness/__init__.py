@@ -1,0 +1,1 @@
+"""What is out of date, derived from the assets' declarations."""

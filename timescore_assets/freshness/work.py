@@ -1,0 +1,66 @@
+"""The steps that are to be computed, or that Dagster has not been told of, gathered into runs."""
+
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+
+from timescore_assets.freshness.plan import Recipe
+from timescore_assets.project.datasets import Dataset
+from timescore_assets.project.names import fingerprint
+from timescore_assets.store.cache import Store
+from timescore_assets.store.steps import Step
+
+
+class Phase(IntEnum):
+    MODELS = 0
+    SCORES = 1
+    SLOW = 2
+
+
+@dataclass(frozen=True)
+class Work:
+    """One run: a data set's steps of one phase."""
+
+    dataset: Dataset
+    phase: Phase
+    steps: tuple[Step, ...]
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint([step.outcome for step in self.steps])
+
+
+def pending_work(
+    recipes: Iterable[Recipe], store: Store, retry: bool = False, tried: Container[str] = ()
+) -> list[Work]:
+    """All that can start now, of the most urgent phase. So no cohort is scored while a model is to be made.
+
+    With `retry`, also what failed through no fault of its input.
+    """
+    found = [work for recipe in recipes if (work := first_work(recipe, store, retry, tried))]
+    first = min((work.phase for work in found), default=None)
+    return [work for work in found if work.phase == first]
+
+
+def first_work(recipe: Recipe, store: Store, retry: bool, tried: Container[str] = ()) -> Work | None:
+    ready: list[Step] = []
+    for step in (step for step in recipe.steps if step.outcome not in tried):
+        shown = store.shown(step.node, recipe.dataset.name)
+        if step.done:
+            is_wanted = shown != step.outcome
+        elif all(need.done or need in ready for need in step.needs):
+            is_wanted = not step.failure or shown != step.outcome or (retry and not step.failure.lasting)
+        else:  # it cannot be made, so its earlier result must stop showing
+            is_wanted = shown not in (None, step.outcome)
+        if is_wanted:
+            ready.append(step)
+    if not ready:
+        return None
+    first = min(phase_of(step) for step in ready)
+    return Work(recipe.dataset, first, tuple(step for step in ready if phase_of(step) == first))
+
+
+def phase_of(step: Step) -> Phase:
+    if step.asset.slow:
+        return Phase.SLOW
+    return Phase.SCORES if step.dataset.kind == "cohort" or step.asset.peers else Phase.MODELS

@@ -1,0 +1,1 @@
+"""A project's folders, its settings, and the data sets in it."""

@@ -1,0 +1,117 @@
+"""The data sets in a project's `data/`, known by their settings and checksums."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from timescore_assets.project.checksums import StillWriting, checksums
+from timescore_assets.project.layout import Project
+from timescore_assets.project.names import FOLDERS, printable, slug
+from timescore_assets.project.settings import SETTINGS_FILE, Kind, Settings, read_settings, with_implied
+from timescore_core.errors import TimescoreError
+from timescore_core.readers.folders import is_hidden, is_ignored, visible_files
+
+_PARTIAL = (".part", ".partial", ".filepart", ".crdownload", ".download", ".tmp")
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    kind: Kind
+    name: str
+    path: Path
+    settings: Settings = field(default_factory=dict)
+    checksums: dict[str, str] = field(default_factory=dict)  # by file name, or by the key that names the file
+    changed_at: float = 0.0
+    wants_report: bool = False
+    problem: str | None = None  # why it cannot be read
+    arriving: str | None = None  # why it is not whole yet
+
+    @property
+    def label(self) -> str:
+        return f"{self.kind} {self.name}"
+
+    @property
+    def results_folder(self) -> str:
+        return f"{FOLDERS[self.kind]}/{self.name}"
+
+    @property
+    def is_remote(self) -> bool:
+        return "url" in self.settings or "geo" in self.settings
+
+    def inputs(self, *classes: type) -> dict[str, str]:
+        """The checksums of its own files, and of those that the settings of these options classes name."""
+        unused = {_named_by(name) for name in self.settings.keys() - self.chosen(*classes).keys()}
+        return {label: value for label, value in self.checksums.items() if label not in unused}
+
+    def chosen(self, *classes: type) -> dict[str, Any]:
+        """The settings of these options classes, with a file's checksum in place of its path."""
+        names = {option.name for cls in classes for option in fields(cls)} & self.settings.keys()
+        return {name: self.checksums.get(_named_by(name), self.settings[name]) for name in sorted(names)}
+
+
+def find_datasets(project: Project, kind: Kind) -> dict[str, Path]:
+    """By name: a folder's own, or a lone file's without its extension."""
+    folder = project.data / FOLDERS[kind]
+    entries = sorted(os.scandir(folder), key=lambda entry: entry.name) if folder.is_dir() else []
+    stems = {
+        entry.name: entry.name if entry.is_dir() else stem(entry.name)
+        for entry in entries
+        if not is_hidden(entry.name)
+        and (entry.is_dir() or not (is_ignored(entry.name) or entry.name.endswith((*_PARTIAL, "~"))))
+    }
+    uses = Counter(stems.values())
+    return {printable(short if uses[short] == 1 else full): folder / full for full, short in stems.items()}
+
+
+def stem(file_name: str) -> str:
+    path = Path(file_name)
+    return Path(path.stem).stem if path.suffix.lower() in _COMPRESSED else path.stem
+
+
+def scan_dataset(project: Project, kind: Kind, name: str, path: Path) -> Dataset:
+    """Reads `dataset.toml`, and of the other files only those that changed since the last scan."""
+    changed_at = 0.0
+    try:
+        files = _files(path)
+        changed_at = max(file.stat().st_ctime for file in (path, *files.values()))
+        if not files:
+            return Dataset(kind, name, path, arriving="Its folder holds no data yet.")
+        if partial := [label for label in files if label.endswith(_PARTIAL)]:
+            raise StillWriting(partial[0])
+        settings = with_implied(read_settings(path, kind))
+        files.pop(SETTINGS_FILE, None)
+        files |= {_named_by(key): value for key, value in settings.items() if isinstance(value, Path)}
+        found = checksums(files, project.state / "checksums" / FOLDERS[kind] / f"{slug(name)}.json")
+    except StillWriting as file:
+        return Dataset(kind, name, path, arriving=f"{printable(str(file))} is still being copied.")
+    except (TimescoreError, OSError) as error:
+        return Dataset(kind, name, path, {}, {}, changed_at, project.config.report, explain(project, error))
+    return Dataset(
+        kind, name, path, settings, found, changed_at, settings.get("report", project.config.report)
+    )
+
+
+def explain(project: Project, error: Exception) -> str:
+    """An error as a message that stays true when the project is moved."""
+    text = str(error) if isinstance(error, TimescoreError | OSError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, OSError) and error.filename:
+        text = f"{error.filename}: {error.strerror}."
+    return text.replace(f"{project.root}{os.sep}", "").encode(errors="replace").decode()
+
+
+def _files(dataset: Path) -> dict[str, Path]:
+    """Those that a reader could look at, and those whose names say that they are unfinished."""
+    if not dataset.is_dir():
+        return {printable(dataset.name): dataset}
+    return {
+        printable(path.relative_to(dataset).as_posix()): path
+        for path in visible_files(dataset)
+        if not is_ignored(path.name) or path.name == SETTINGS_FILE or path.name.endswith(_PARTIAL)
+    }
+
+
+def _named_by(key: str) -> str:
+    return f"{SETTINGS_FILE}: {key}"

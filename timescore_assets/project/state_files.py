@@ -1,0 +1,46 @@
+"""The small files under `.timescore/`: JSON that appears whole, and the locks that processes share."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from filelock import FileLock, Timeout
+
+from timescore_core.storage import staged
+
+# A process that needs several takes them in this order. The system frees the locks of a process that dies.
+Lock: TypeAlias = Literal["serve", "run", "slow", "step", "fetch", "publish", "setup"]
+
+
+def write_json(path: Path, value: object) -> None:
+    with staged(path) as draft:
+        draft.write_text(json.dumps(value, indent=1) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path, *keys: str) -> dict[str, Any]:
+    """Empty if the file is missing or damaged, or lacks one of the keys: what it held is worked out again."""
+    try:
+        found = json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return {}
+    return found if isinstance(found, dict) and found.keys() >= set(keys) else {}
+
+
+@contextmanager
+def locked(state: Path, name: Lock, waiting: str | None = None) -> Iterator[None]:
+    """Hold a lock, first printing `waiting` if another process has it."""
+    if waiting and is_locked(state, name):
+        print(waiting, file=sys.stderr)
+    with FileLock(state / "locks" / name):
+        yield
+
+
+def is_locked(state: Path, name: Lock) -> bool:
+    try:
+        with FileLock(state / "locks" / name).acquire(timeout=0.1):
+            return False
+    except Timeout:
+        return True

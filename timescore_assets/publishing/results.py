@@ -1,0 +1,79 @@
+"""`publish`: each data set's folder, the database and the index, written again where they no longer agree."""
+
+import os
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from typing import Any
+
+from timescore_assets.freshness.plan import Plan
+from timescore_assets.freshness.states import Standing, standings
+from timescore_assets.project.addresses import Addresses
+from timescore_assets.project.names import fingerprint
+from timescore_assets.project.state_files import locked, read_json, write_json
+from timescore_assets.publishing.folders import dataset_files, own_files, place
+from timescore_core.own_files import LISTS
+from timescore_core.stamps import is_intact
+
+MEMORY = "published.json"
+
+
+@dataclass(frozen=True, eq=False)
+class Publication:
+    plan: Plan
+    standings: list[Standing]
+    warnings: list[str]  # of the project as a whole
+
+
+def publish(earlier: Plan, force: bool = False) -> Publication:
+    """If `results/` already agrees, nothing is written and little is imported."""
+    project = earlier.project
+    with locked(project.state, "publish"):
+        plan, addresses, memory = earlier.anew(), Addresses.of(project), project.state / MEMORY
+        found, before = standings(plan), read_json(memory, "folders").get("folders", {})
+        common = [version("timescore"), vars(addresses)]
+        wanted = {}
+        for one in found:
+            digest = fingerprint(common, _summary(one))
+            wanted[one.recipe.dataset.results_folder] = digest, partial(dataset_files, plan, one)
+        # Views hold the project's path.
+        whole = [str(project.root), [repr(plan.history(m)) for m in plan.models], list(map(_summary, found))]
+        wanted["."] = fingerprint(common, whole), partial(_project_files, plan, found)
+        after = {}
+        for name, (digest, make) in wanted.items():
+            if _agrees(plan, name, before.get(name, {}), digest) and not (force and name == "."):
+                after[name] = before[name]
+            else:
+                memory.unlink(missing_ok=True)  # or an interruption would leave it wrong
+                after[name] = place(project, name, *make()) | {"digest": digest}
+        if after != before or not memory.exists():
+            listed = (
+                path.parent.relative_to(project.results) for path in project.results.glob(f"*/*/{LISTS}")
+            )
+            for name in {*before, *(path.as_posix() for path in listed)} - after.keys():
+                own_files(project, name).remove()
+            states = [f"{s.recipe.dataset.results_folder} is {s.state}. {s.detail}" for s in found]
+            write_json(memory, {"folders": after, "states": states})
+    return Publication(plan, found, [warning for entry in after.values() for warning in entry["warnings"]])
+
+
+def _summary(standing: Standing) -> list[object]:
+    steps = [step.outcome for step in standing.recipe.steps if step.done]
+    return [standing.recipe.dataset.label, standing.state, standing.detail, steps]
+
+
+def _agrees(plan: Plan, name: str, entry: dict[str, Any], digest: str) -> bool:
+    folder = plan.project.results / name
+    return (
+        entry.get("digest") == digest
+        and all(is_intact(folder / file, stamp) for file, stamp in entry["files"].items())
+        and all(os.path.lexists(folder / file) for file in entry["taken"])
+    )
+
+
+def _project_files(plan: Plan, found: list[Standing]) -> tuple[dict[str, bytes], list[str]]:
+    from timescore_assets.publishing.index import project_index
+    from timescore_assets.publishing.tables import DATABASE, project_database
+
+    database, warnings = project_database(plan, found)
+    return {DATABASE: database, "index.html": project_index(plan, found)}, warnings

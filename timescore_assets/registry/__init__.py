@@ -1,0 +1,1 @@
+"""The models in MLflow: their runs, their versions, and which version is champion."""

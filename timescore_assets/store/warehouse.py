@@ -1,0 +1,83 @@
+"""The stored tables, read through DuckDB. A sample is a row, so that many can be read a few at a time."""
+
+import glob
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+import numpy as np
+import polars as pl
+
+from timescore_assets.project.datasets import Dataset
+from timescore_assets.store.cache import ORIGIN
+from timescore_assets.store.steps import Step
+from timescore_core.study import Study
+from timescore_core.threads import thread_count
+
+_VALUES_A_GROUP = 2_000_000
+
+
+class Warehouse(dg.ConfigurableResource["Warehouse"]):
+    """DuckDB, over the Parquet files of the store."""
+
+    def batches(self, file: Path, columns: str = "*", rows: int = 1_000_000) -> Iterator[pl.DataFrame]:
+        import duckdb
+
+        with duckdb.connect(config=duckdb_settings()) as database:
+            table = database.read_parquet(glob.escape(str(file)), hive_partitioning=False).select(columns)
+            reader: Any = table.to_arrow_reader(rows)
+            yield pl.DataFrame(reader.schema.empty_table())
+            yield from map(pl.DataFrame, reader)
+
+    def table(self, step: Step, name: str, origin: bool = False) -> pl.DataFrame:
+        """A table as the step gave it, or with the columns that say where it came from."""
+        table = pl.concat(self.batches(step.folder / f"{name}.parquet"))
+        return table if origin else table.drop(ORIGIN, strict=False)
+
+    def chunks(self, tables: Step) -> Iterator[Study]:
+        for part, sheet in zip(_parts(tables), _sheets(tables), strict=True):
+            genes = pl.concat(self.batches(part / "genes.parquet", "unnest(genes)")).to_series()
+            values, start = np.empty((len(genes), sheet.height)), 0
+            for rows in self.batches(part / "values.parquet", '"values"', _VALUES_A_GROUP // len(genes) + 1):
+                values[:, start : start + len(rows)] = rows["values"].list.to_array(len(genes)).to_numpy().T
+                start += len(rows)
+            yield Study(tuple(genes), values, sheet, tables.record["facts"]["units"])
+
+    def study(self, tables: Step, wanted: pl.Series | None = None) -> Study:
+        """All samples at once, or those whose ids are wanted, with the notes of the reading."""
+        parts = []
+        for chunk in self.chunks(tables):
+            if wanted is not None:
+                chunk = chunk.take_samples(chunk.samples["sample_id"].is_in(wanted.implode()).to_numpy())
+            parts.append(chunk)
+        values = np.hstack([part.values for part in parts]) if parts[1:] else parts[0].values
+        samples = pl.concat([part.samples for part in parts], how="diagonal")
+        return Study(parts[0].genes, values, samples, parts[0].units, tuple(tables.record["notes"]))
+
+    def sheet(self, tables: Step) -> Study:
+        return Study.of_sheet(pl.concat(_sheets(tables), how="diagonal"), tables.record["facts"]["units"])
+
+    def save_chunk(self, dataset: Dataset, chunk: Study, folder: Path, number: int) -> None:
+        part = folder / "chunks" / f"{number:05}"
+        origin = pl.DataFrame({"kind": dataset.kind, "name": dataset.name, "chunk": number})
+        chunk.samples.write_parquet(part / "samples.parquet", mkdir=True)
+        origin.with_columns(pl.Series("genes", [list(chunk.genes)])).write_parquet(part / "genes.parquet")
+        values = pl.Series("values", np.ascontiguousarray(chunk.values.T)).arr.to_list()
+        rows = origin.join(
+            pl.DataFrame([chunk.samples["sample_id"], values]), how="cross", maintain_order="right"
+        )
+        rows.write_parquet(part / "values.parquet", row_group_size=_VALUES_A_GROUP // len(chunk.genes) + 1)
+
+
+def duckdb_settings() -> dict[str, str | bool | int | float | list[str]]:
+    return {"autoinstall_known_extensions": "false", "threads": str(thread_count())}
+
+
+def _parts(tables: Step) -> list[Path]:
+    return list(dict.fromkeys(file.parent for file in tables.files("chunks")))
+
+
+def _sheets(tables: Step) -> list[pl.DataFrame]:
+    """Read directly, since DuckDB would rename a user's columns that differ only in case."""
+    return [pl.read_parquet(part / "samples.parquet", glob=False) for part in _parts(tables)]
