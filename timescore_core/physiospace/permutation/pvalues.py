@@ -7,7 +7,7 @@ import numpy as np
 from timescore_core.arrays import Floats, Mask
 from timescore_core.physiospace.permutation.transformation import Transformed
 from timescore_core.physiospace.statistics.gene_sets import Sets, extreme_genes
-from timescore_core.physiospace.statistics.tally import LANES
+from timescore_core.physiospace.statistics.rank_sum import LANES
 from timescore_core.threads import blocks, in_threads
 
 

@@ -13,9 +13,11 @@ from scipy.special import log_ndtr
 
 from timescore_core.arrays import Floats, Indices
 from timescore_core.compiled import inlined, kernel
-from timescore_core.physiospace.statistics.gene_sets import Sets
-from timescore_core.physiospace.statistics.tally import LANES, STRETCH, empty_lanes, tally
+from timescore_core.physiospace.statistics.gene_sets import DOWN, UP, Sets
 from timescore_core.threads import blocks
+
+LANES = 64  # contrasts that are walked together
+STRETCH = 336  # the most genes counted at once: their 168 x 168 pairs fit 16 bits, which vectorise well
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +71,7 @@ class RankSums:
 
 def rank_sums(sets: Sets, ranked: RankedSignatures) -> RankSums:
     totals = np.empty((4, len(sets), len(ranked.order)))
-    lanes = empty_lanes(sets.shape[1])
+    lanes = np.zeros((sets.shape[1], LANES), dtype=np.int8)
     for part in blocks(len(sets), LANES):
         used = len(sets[part])
         lanes[:, :used] = sets[part].T
@@ -96,9 +98,23 @@ def _walk(
 
 
 @inlined
+def _count_pairs(lanes: Sets, genes: NDArray[np.uint32], counts: NDArray[np.int16]) -> None:
+    """Fill the rows of `counts` with the up genes, the down genes, and the pairs whose up gene is later."""
+    up, down, pairs = counts[0], counts[1], counts[2]
+    for lane in range(len(up)):
+        up[lane] = down[lane] = pairs[lane] = 0
+    for gene in genes:
+        for lane in range(len(up)):
+            side = lanes[gene, lane]
+            pairs[lane] += (side == UP) * down[lane]
+            up[lane] += side == UP
+            down[lane] += side == DOWN
+
+
+@inlined
 def _pass_distinct(lanes: Sets, genes: NDArray[np.uint32], counts: NDArray[np.int16], total: Floats) -> None:
     for start in range(0, len(genes), STRETCH):
-        tally(lanes, genes[start : start + STRETCH], counts)
+        _count_pairs(lanes, genes[start : start + STRETCH], counts)
         for lane in range(LANES):
             total[2, lane] += counts[0, lane] * total[1, lane] + counts[2, lane]
             total[0, lane] += counts[0, lane]

@@ -78,9 +78,7 @@ def test_pvalues_are_those_of_a_slow_enumeration(tissues, paired, test):
     size, signatures = round(0.05 * len(rotated)), tissues.values[300:]
 
     def pvalues(group):
-        order = np.argsort(
-            expression[:, group].mean(axis=1) - np.delete(expression, group, axis=1).mean(axis=1)
-        )
+        order = np.argsort(rotated[:, group].mean(axis=1) - np.delete(rotated, group, axis=1).mean(axis=1))
         up, down = signatures[order[-size:]], signatures[order[:size]]
         return (
             stats.ttest_ind(up, down, equal_var=False) if test == "t" else stats.mannwhitneyu(up, down)
