@@ -19,11 +19,11 @@ def delay_of(cohort):
     return estimate_delay(cohort, simulated_fit().reference, OPTIONS)
 
 
-def paired_cohort(times=(4, 6, 8)):
+def paired_cohort(times=(4, 6, 8), delay=2):
     """Each line under both conditions, with every culture differing from its pair in a way of its own."""
     parts = [
         simulate_cohort(lines=4, times=times, lags={name: lag})
-        for name, lag in (("control", 0), ("delayed", 2))
+        for name, lag in (("control", 0), ("delayed", delay))
     ]
     samples = pl.concat(part.samples for part in parts).with_columns(pl.col("cell_line").str.slice(-1))
     values = np.random.default_rng(0).poisson(np.hstack([part.values for part in parts]))
@@ -63,6 +63,28 @@ def test_changed_genes_are_found_and_merely_delayed_ones_are_not(make):
     assert truth <= different and len(different - truth) <= 6
     changes = found.fold_changes.filter(pl.col("gene_id").is_in(truth))["delayed"]
     assert 1.2 < changes.median() < np.log2(6) + 0.3  # the VST shrinks changes at these depths
+
+
+@pytest.mark.filterwarnings("ignore:As the residual degrees of freedom")
+def test_paired_counts_have_pydeseq2s_fold_changes_and_no_smaller_pvalues():
+    from pydeseq2.dds import DeseqDataSet
+    from pydeseq2.ds import DeseqStats
+
+    cohort = paired_cohort(times=(6,), delay=0)  # one stage, so the design needs no term for time
+    genes = delay_of(cohort).genes
+    rows = [cohort.genes.index(gene) for gene in genes["gene_id"]]
+    fitted = DeseqDataSet(
+        counts=cohort.values[rows].T.astype(int),
+        metadata=cohort.samples.to_pandas().rename(index=str),
+        design="~ cell_line + condition",
+        quiet=True,
+        n_cpus=1,
+    )
+    fitted.deseq2()
+    test = DeseqStats(fitted, contrast=["condition", "delayed", "control"], quiet=True, n_cpus=1)
+    test.summary()
+    np.testing.assert_allclose(genes["log2_fold_change"], test.results_df["log2FoldChange"], atol=1e-3)
+    assert not np.any(genes["pvalue"].to_numpy() < test.results_df["pvalue"].to_numpy() - 1e-3)
 
 
 def test_one_line_a_condition_gives_a_lag_but_no_interval_or_test():
