@@ -1,0 +1,1 @@
+"""The references and compendia that Timescore builds from pinned public files."""
