@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from timescore_core.arrays import Floats
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.genes.combining import average_rows, combine_rows, combining_rule
 from timescore_core.genes.id_types import in_rodent_case, kind_of, other_species
 from timescore_core.genes.spelling import plain_ids
-from timescore_core.genes.table import current_symbols, gene_table_source, look_up
+from timescore_core.genes.table import LENGTH_TABLE, current_symbols, gene_table_source, look_up
 from timescore_core.study import Study
 
 _GENE_KINDS = {"ensembl": "Ensembl ids", "entrez": "Entrez ids", "symbol": "symbols"}
@@ -26,6 +27,18 @@ def id_type(ids: Sequence[str]) -> str:
 def symbols(ids: Sequence[str]) -> list[str | None]:
     """Each id's current human symbol."""
     return current_symbols(_Ids(ids).human["entrez"]).to_list()
+
+
+def gene_lengths(ids: Sequence[str]) -> Floats:
+    """Of each id's human transcripts, in bases. NaN where it is not known."""
+    genes = _Ids(ids).human.select("entrez")
+    known = genes.join(pl.read_parquet(LENGTH_TABLE, glob=False), "entrez", "left", maintain_order="left")
+    return known["length"].cast(pl.Float64).to_numpy()
+
+
+def human_genes(ids: Sequence[str]) -> list[int | None]:
+    """Each id's Entrez number, by which data sets with different kinds of id can be joined."""
+    return _Ids(ids).human["entrez"].to_list()
 
 
 def match_genes(study: Study, wanted: Sequence[str], signed: bool = False) -> Study:

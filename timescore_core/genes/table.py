@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 GENE_TABLE = Path(__file__).with_name("human_genes.parquet")
+LENGTH_TABLE = Path(__file__).with_name("human_lengths.parquet")  # by scripts/build_length_table.py
 
 
 def gene_table_source() -> str:
