@@ -36,11 +36,6 @@ def gene_lengths(ids: Sequence[str]) -> Floats:
     return known["length"].cast(pl.Float64).to_numpy()
 
 
-def human_genes(ids: Sequence[str]) -> list[int | None]:
-    """Each id's Entrez number, by which data sets with different kinds of id can be joined."""
-    return _Ids(ids).human["entrez"].to_list()
-
-
 def match_genes(study: Study, wanted: Sequence[str], signed: bool = False) -> Study:
     """The study cut to the genes that it shares with `wanted`, under wanted's ids and in wanted's order."""
     if study.genes == tuple(wanted):
