@@ -20,12 +20,16 @@ def project_definitions(project: Project) -> dg.Definitions:
     """A group of assets for each reference and compendium, and one that has the cohorts as partitions."""
     plan = plan_of(project)
     nodes = [node for kind, owner in (*plan.models, ("cohort", None)) for node in plan.nodes(kind, owner)]
+    # It may hold a password. Dagster shows and stores a resource's settings, but of a variable only its name.
+    os.environ["TIMESCORE_MLFLOW_URI"] = project.config.mlflow_uri
+    resources = project_resources(project, project.config.mlflow_uri and dg.EnvVar("TIMESCORE_MLFLOW_URI"))
 
     @dg.resource(description="Brings results/ up to date when a run ends, however it ends.")
     def publisher(context: dg.InitResourceContext) -> Iterator[None]:
         assert context.run
         chosen, cohort = context.run.asset_selection, context.run.tags.get("dagster/partition", "")
-        for node in (node for node in nodes if not chosen or dg.AssetKey(node.key) in chosen):
+        is_whole = not (chosen or context.run.asset_check_selection)
+        for node in (node for node in nodes if is_whole or dg.AssetKey(node.key) in (chosen or ())):
             plan.store.mark_shown(node.key, node.owner or cohort, None)  # it now shows as running, or failed
         try:
             yield
@@ -36,7 +40,7 @@ def project_definitions(project: Project) -> dg.Definitions:
     return dg.Definitions(
         assets=[dagster_asset(project, node) for node in nodes],
         jobs=[dg.define_asset_job(JOB, description="Brings the chosen assets up to date.")],
-        resources=project_resources(project) | {"publisher": publisher, "io_manager": dg.mem_io_manager},
+        resources=resources | {"publisher": publisher, "io_manager": dg.mem_io_manager},
         sensors=[data_landed],
         schedules=[nightly],
         executor=dg.in_process_executor,  # a process for each step would cost more than most steps do

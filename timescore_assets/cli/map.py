@@ -7,7 +7,7 @@ import typer
 
 from timescore_assets.cli.models import model_folder
 from timescore_assets.cli.options import OutFile, Project, dataset_settings, show_notes, takes
-from timescore_assets.cli.outputs import require_safe, show_table
+from timescore_assets.cli.outputs import before_report, require_safe, show_table
 from timescore_assets.cli.reports import ReportTarget, name_of, report_cohort
 from timescore_assets.project.settings import Settings, SourceOptions
 from timescore_assets.sources.loading import load_study
@@ -42,7 +42,7 @@ def map(
     from timescore_core.physiospace.mapping import map_gene_lists, map_study
 
     settings = dataset_settings(dataset, given) if dataset else given
-    require_safe([dataset, up, down], settings, [out, drivers_out], report)
+    require_safe([dataset, up, down], settings, [out, drivers_out])
     if (up is None, down is None) != (dataset is not None,) * 2:
         raise TimescoreError("Give either a DATASET, or gene lists with both --up and --down.")
     options, folder = make_options(MapOptions, settings), model_folder("compendium", compendium, project)
@@ -51,10 +51,11 @@ def map(
         scores = map_gene_lists(_genes(up), _genes(down), space, options)
     elif dataset:
         scores = map_study(load_study(dataset, settings), space, options)
-    show_table(scores.table, out)
-    if drivers_out:
-        show_table(scores.drivers, drivers_out)
-    show_notes(scores.notes)
+    with before_report([dataset, up, down], settings, report):
+        show_table(scores.table, out)
+        if drivers_out:
+            show_table(scores.drivers, drivers_out)
+        show_notes(scores.notes)
     if report:
         from timescore_core.report.results import CohortResults, TissueResults
 

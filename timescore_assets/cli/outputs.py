@@ -1,7 +1,8 @@
-"""Where a command may write. It asks before any work is done, so that a refusal costs nothing."""
+"""Where a command may write. It asks before it writes anything."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -42,6 +43,17 @@ def require_safe(
         if own.folder in (report, model and model[0]) and not own.output.startswith("table"):
             _require_own_folder(own)
         own.require_free({name: None})
+
+
+@contextmanager
+def before_report(inputs: Iterable[Path | None], settings: Settings, report: Path | None) -> Iterator[None]:
+    """The report's place is judged before the tables are written, but a refusal does not cost them."""
+    try:
+        require_safe(inputs, settings, report=report)
+    except TimescoreError:
+        yield
+        raise
+    yield
 
 
 def show_table(table: "pl.DataFrame", out: Path | None) -> None:

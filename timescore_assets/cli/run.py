@@ -24,10 +24,8 @@ def run(project: Project = Path()) -> None:
     unfinished = [standing for standing in standings if standing.state in ("failed", "stale")]
     show_standings([standing for standing in standings if standing not in unfinished], warnings=runs > 0)
     for standing in unfinished:
-        print(
-            one_line(f"Error: {standing.recipe.dataset.label} {_VERBS[standing.state]}: {standing.detail}"),
-            file=sys.stderr,
-        )
+        error = f"Error: {standing.recipe.dataset.label} {_VERBS[standing.state]}: {standing.detail}"
+        print(one_line(error), file=sys.stderr)
     if unfinished:
         raise typer.Exit(1)
     idle = "Nothing to do." if standings else EMPTY

@@ -3,15 +3,8 @@
 from pathlib import Path
 
 from timescore_assets.cli.models import ReferenceName, model_folder
-from timescore_assets.cli.options import (
-    Dataset,
-    OutFile,
-    Project,
-    dating_settings,
-    show_notes,
-    takes,
-)
-from timescore_assets.cli.outputs import require_safe, show_table
+from timescore_assets.cli.options import Dataset, OutFile, Project, dating_settings, show_notes, takes
+from timescore_assets.cli.outputs import before_report, require_safe, show_table
 from timescore_assets.cli.reports import ReportTarget, report_scores
 from timescore_assets.project.settings import Settings, SourceOptions
 from timescore_assets.sources.loading import load_chunks
@@ -34,11 +27,12 @@ def score(
     from timescore_core.timing.scoring.scores import score_chunks
 
     settings = dating_settings(dataset, given)
-    require_safe([dataset], settings, [out], report)
+    require_safe([dataset], settings, [out])
     options = make_options(ScoreOptions, settings)
     chunks, folder = load_chunks(dataset, settings), model_folder("reference", reference, project)
     scores = score_chunks(chunks, Reference.load(folder), options)
-    show_table(scores.table, out)
-    show_notes(scores.notes)
+    with before_report([dataset], settings, report):
+        show_table(scores.table, out)
+        show_notes(scores.notes)
     if report:
         report_scores(report, dataset, settings, scores, reference, folder)

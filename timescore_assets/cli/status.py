@@ -38,10 +38,8 @@ def status(
 def show_standings(standings: list["Standing"], warnings: bool = False) -> None:
     width = max((len(standing.recipe.dataset.name) for standing in standings), default=0)
     for standing in standings:
-        dataset = standing.recipe.dataset
-        print(
-            f"{dataset.kind:<10}  {dataset.name:<{width}}  {standing.state:<7}  {one_line(standing.detail)}"
-        )
+        dataset, detail = standing.recipe.dataset, one_line(standing.detail)
+        print(f"{dataset.kind:<10}  {dataset.name:<{width}}  {standing.state:<7}  {detail}")
         for warning in standing.warnings() if warnings else ():
             print(f"{'':<{width + 21}}  Warning: {one_line(warning)}")
     sys.stdout.flush()

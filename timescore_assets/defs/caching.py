@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from functools import partial
 from inspect import getdoc
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from timescore_assets.project.datasets import explain, scan_dataset
 from timescore_assets.project.layout import Project
 from timescore_assets.project.names import identifier, one_line
 from timescore_assets.project.state_files import locked
+from timescore_assets.publishing.mlflow_links import link_from_mlflow
 from timescore_assets.store.declarations import Output
 from timescore_assets.store.steps import Failure, Interruption, Node, Outdated, Step
 from timescore_core.errors import TimescoreError
@@ -63,8 +65,11 @@ def dagster_asset(project: Project, node: Node) -> dg.AssetsDefinition:
                 context.instance.add_run_tags(context.run.run_id, {ABANDONED_TAG: "true"})
             raise dg.Failure(explain(project, error)) from None
         if step:
-            yield from events(plan, step)
-            plan.store.mark_shown(node.key, name, step.outcome)
+            if node.owner and "registry" in asset.resources:
+                link_from_mlflow(plan, (node.kind, name))
+            yield from events(plan, step, context)
+            if context.selected_asset_keys:
+                plan.store.mark_shown(node.key, name, step.outcome)
 
     return cached
 
@@ -92,9 +97,7 @@ def _make(context: dg.AssetExecutionContext, plan: Plan, step: Step) -> None:
     resources = {name: getattr(context.resources, name) for name in step.asset.resources}
     try:
         with one_blas_thread():
-            output = context.resources.store.compute(
-                step, lambda draft: compute(plan, step, draft, resources)
-            )
+            output = context.resources.store.compute(step, partial(compute, plan, step, resources))
     except Outdated:
         raise
     except Exception as error:
@@ -107,7 +110,7 @@ def _make(context: dg.AssetExecutionContext, plan: Plan, step: Step) -> None:
     print(f"{doing}: {one_line(output.headline)}", file=sys.stderr)
 
 
-def compute(plan: Plan, step: Step, folder: Path, resources: dict[str, object]) -> Output:
+def compute(plan: Plan, step: Step, resources: dict[str, object], folder: Path) -> Output:
     """Call the asset's function. Neither a result nor an error counts if the files changed meanwhile."""
     asset, dataset = step.asset, step.dataset
     given = resources | {"step": step, "folder": folder}

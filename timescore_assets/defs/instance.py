@@ -74,7 +74,10 @@ def run_request(work: Work, tags: dict[str, str] | None = None, run_key: str | N
         "dagster/priority": str(-work.phase),
     }
     partition = dataset.name if dataset.kind == "cohort" else None
-    return dg.RunRequest(run_key, QUIET, own | (tags or {}), asset_selection=keys, partition_key=partition)
+    # Named, because the UI launches a previewed tick with only the checks that its requests name.
+    checks = [dg.AssetCheckKey(dg.AssetKey(s.node.key), name) for s in work.steps for name in s.asset.checks]
+    chosen: dict[str, Any] = {"asset_selection": keys, "asset_check_keys": checks, "partition_key": partition}
+    return dg.RunRequest(run_key, QUIET, own | (tags or {}), **chosen)
 
 
 def unfinished_runs(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:

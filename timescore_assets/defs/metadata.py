@@ -14,14 +14,18 @@ from timescore_assets.freshness.states import describe_versions
 from timescore_assets.project.addresses import Addresses
 from timescore_assets.store.steps import FILES, Step
 
-Events = Iterator[dg.MaterializeResult[None] | dg.AssetObservation]
+Events = Iterator[dg.MaterializeResult[None] | dg.AssetObservation | dg.AssetCheckResult]
 
 _PREVIEW_ROWS = 8
 _PLOT_PIXELS = (800, 800)
 
 
-def events(plan: Plan, step: Step) -> Events:
+def events(plan: Plan, step: Step, context: dg.AssetExecutionContext) -> Events:
     """A run and a report's figures come after the steps that they describe, and are added to those."""
+    checks = [_check(step, key.name) for key in sorted(context.selected_asset_check_keys)]
+    if not context.selected_asset_keys:  # the UI can ask for the checks alone
+        yield from checks
+        return
     recipe, record = plan.recipe(step.dataset.kind, step.dataset.name), step.record
     links = _links(plan, recipe, step)
     for earlier in (other for other in recipe.steps if other.done and other.node.key != step.node.key):
@@ -30,7 +34,7 @@ def events(plan: Plan, step: Step) -> Events:
             yield dg.AssetObservation(earlier.node.key, metadata=late, partition=partition)
     result = f"{record['headline']} {describe_versions(plan, recipe) if step.asset.registers else ''}"
     metadata = {"result": dg.MetadataValue.text(result.strip())} | links | _plot(step, step) | _describe(step)
-    version, checks = dg.DataVersion(step.data_version), [_check(step, name) for name in step.asset.checks]
+    version = dg.DataVersion(step.data_version)
     yield dg.MaterializeResult(metadata=metadata, data_version=version, check_results=checks)
 
 

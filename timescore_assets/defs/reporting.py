@@ -16,11 +16,8 @@ REPORT = {"when": lambda dataset: dataset.wants_report, "slow": True, "figure": 
 
 def provenance(step: Step, model: Version | None = None) -> dict[str, str]:
     inputs = {f"SHA-256 of {name}": sha256 for name, sha256 in step.source.record["inputs"].items()}
-    return {
-        "Timescore": version("timescore"),
-        **({"Model version": str(model.number)} if model else {}),
-        **inputs,
-    }
+    number = {"Model version": str(model.number)} if model else {}
+    return {"Timescore": version("timescore")} | number | inputs
 
 
 def log_report(registry: Registry, model: Version, report: "Report") -> None:

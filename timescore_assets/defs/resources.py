@@ -56,12 +56,12 @@ class Cluster(dg.ConfigurableResource["Cluster"]):
             yield client.get_executor(pure=False)
 
 
-def project_resources(project: Project) -> dict[str, Any]:
+def project_resources(project: Project, mlflow_uri: str = "") -> dict[str, Any]:
     state, config = str(project.state), project.config
     return {
         "store": Store(state=state),
         "warehouse": Warehouse(),
-        "registry": Registry(state=state, uri=config.mlflow_uri, prefix=config.mlflow_prefix),
+        "registry": Registry(state=state, uri=mlflow_uri or config.mlflow_uri, prefix=config.mlflow_prefix),
         "downloads": Downloads(folder=str(project.state / "downloads")),
         "cluster": Cluster(scheduler=config.dask_scheduler),
     }

@@ -100,10 +100,8 @@ def _check(draft: Path, project: Project, kind: Kind) -> tuple[str, ...]:
     sheets = []
     for chunk in load_chunks(draft, settings, project.state / "downloads"):
         sheets.append(chunk.samples)
-    _check_sheet(
-        Study.of_sheet(pl.concat(sheets, how="diagonal"), chunk.units).only(settings.get("only", ())),
-        settings,
-    )
+    sheet = Study.of_sheet(pl.concat(sheets, how="diagonal"), chunk.units)
+    _check_sheet(sheet.only(settings.get("only", ())), settings)
     return chunk.notes
 
 

@@ -18,6 +18,7 @@ from timescore_assets.project.addresses import HOST, PORTS_FILE, Addresses, is_s
 from timescore_assets.project.layout import PROJECT_VARIABLE, Project
 from timescore_assets.project.names import Model, one_line
 from timescore_assets.project.state_files import is_locked, locked, read_json, write_json
+from timescore_assets.publishing.mlflow_links import link_from_mlflow
 from timescore_assets.publishing.results import MEMORY, publish
 from timescore_assets.registry.embedded import ARTIFACTS
 from timescore_assets.registry.models import Registry
@@ -33,9 +34,8 @@ def serve_project(project: Project, port: int, mlflow_port: int) -> None:
         raise TimescoreError(f"{project.root} is being served already.")
     if port == mlflow_port:
         raise TimescoreError("Dagster and MLflow need a port each. Choose with --port and --mlflow-port.")
-    ports = {port: "--port"} | (
-        {} if is_server(project.config.mlflow_uri) else {mlflow_port: "--mlflow-port"}
-    )
+    ports = {port: "--port"}
+    ports |= {} if is_server(project.config.mlflow_uri) else {mlflow_port: "--mlflow-port"}
     if busy := [number for number in ports if not is_free(number)]:
         raise TimescoreError(f"Port {busy[0]} is busy. Choose another with {ports[busy[0]]}.")
     for interruption in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -45,13 +45,13 @@ def serve_project(project: Project, port: int, mlflow_port: int) -> None:
         locked(project.state, "serve"),
         open_instance(project) as instance,
         TemporaryDirectory() as scratch,
-        serving_pages(
-            project.results, wanted if wanted not in ports and is_free(wanted) else 0
-        ) as results_port,
+        serving_pages(project.results, wanted if wanted not in ports and is_free(wanted) else 0) as pages,
     ):
-        write_json(project.state / PORTS_FILE, {"ports": [port, mlflow_port, results_port]})
+        write_json(project.state / PORTS_FILE, {"ports": [port, mlflow_port, pages]})
         close_abandoned_runs(instance, of_commands=False)
         match_plan(instance, plan := publish(plan_of(project)).plan)
+        for model in plan.models:
+            link_from_mlflow(plan, model)  # with the ports of this server
         with suppress(KeyboardInterrupt), servers(project.state / "logs") as started:
             _start(project, plan.registry, started, port, mlflow_port, Path(scratch))
             _follow(project, started, port, plan.models)
@@ -81,14 +81,10 @@ def _start(
         }
         started.start("mlflow", [*python, *mlflow], home, environment | settings)
     started.wait_for(Path(socket).exists)
-    scripts = Path(sysconfig.get_path("scripts"))
-    for name, *command in (
-        ("dagster-webserver", "--host", HOST, "--port", str(port)),
-        ("dagster-daemon", "run"),
-    ):
-        started.start(
-            name, [str(scripts / name), *command, "--workspace", str(workspace), *quiet], home, environment
-        )
+    commands = {"dagster-webserver": ["--host", HOST, "--port", str(port)], "dagster-daemon": ["run"]}
+    for name, command in commands.items():
+        script = str(Path(sysconfig.get_path("scripts"), name))
+        started.start(name, [script, *command, "--workspace", str(workspace), *quiet], home, environment)
     started.wait_for(
         lambda: _answer(port, "/server_info") and (is_server(registry.uri) or _answer(mlflow_port, "/health"))
     )

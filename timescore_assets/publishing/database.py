@@ -11,7 +11,7 @@ import polars as pl
 from timescore_assets.store.warehouse import duckdb_settings
 
 FORMAT_VERSION = 1
-_OLDEST_READER = "v1.2.0"
+_STORAGE = {"default_block_size": "16384", "storage_compatibility_version": "v1.2.0"}  # the oldest reader
 
 _SCORED = "cohort TEXT, reference TEXT, model_version BIGINT"
 _MAPPED = "cohort TEXT, compendium TEXT, model_version BIGINT, contrast TEXT, signature TEXT"
@@ -57,14 +57,10 @@ def build_database(
     raw: Mapping[str, Path],
 ) -> bytes:
     """From each table's Parquet files, the tables that describe the project, and the raw GEO tables."""
-    config = duckdb_settings() | {
-        "default_block_size": "16384",
-        "storage_compatibility_version": _OLDEST_READER,
-    }
     shutil.rmtree(scratch, ignore_errors=True)  # of a process that was killed
     scratch.mkdir()
     try:
-        with duckdb.connect(scratch / "timescore.duckdb", config=config) as database:
+        with duckdb.connect(scratch / "timescore.duckdb", config=duckdb_settings() | _STORAGE) as database:
             database.execute("BEGIN")
             for name, table in catalogue.items():
                 database.register("frame", table.to_arrow())

@@ -23,9 +23,8 @@ _EXPORTED = (
 
 
 def own_files(project: Project, name: str) -> OwnFiles:
-    return OwnFiles(
-        project.results / name, "results", project.state / "published" / f"{fingerprint(name)}.json"
-    )
+    spare = project.state / "published" / f"{fingerprint(name)}.json"
+    return OwnFiles(project.results / name, "results", spare)
 
 
 def dataset_files(plan: Plan, standing: Standing) -> tuple[dict[str, bytes], list[str]]:
@@ -42,10 +41,8 @@ def dataset_files(plan: Plan, standing: Standing) -> tuple[dict[str, bytes], lis
     for table in _EXPORTED:
         if steps := [step for step in done if table in step.record["rows"]]:
             files[f"{table}.tsv"] = to_tsv(_joined(done, steps, table))
-    own, now = (
-        own_files(plan.project, standing.recipe.dataset.results_folder),
-        f"Now {standing.state}: {standing.detail}",
-    )
+    own = own_files(plan.project, standing.recipe.dataset.results_folder)
+    now = f"Now {standing.state}: {standing.detail}"
     replaced = {OUT_OF_DATE, *files, *map(beside, (OUT_OF_DATE, *files))}
     kept = own.intact() if standing.state != "fresh" else []
     earlier = {name: (own.folder / name).read_bytes() for name in kept if name not in replaced}
@@ -78,18 +75,16 @@ def _joined(done: list[Step], steps: list[Step], table: str) -> pl.DataFrame:
     best = [step.record["facts"].get("best_reference") for step in done]
     ordered = sorted(steps, key=lambda step: step.node.against not in best)
     parts = [pl.read_parquet(step.folder / f"{table}.parquet", glob=False) for step in ordered]
-    return pl.concat(parts, how="diagonal_relaxed").drop(
-        "cohort", "model_fingerprint", "fingerprint", strict=False
-    )
+    joined = pl.concat(parts, how="diagonal_relaxed")
+    return joined.drop("cohort", "model_fingerprint", "fingerprint", strict=False)
 
 
 def _links(plan: Plan, standing: Standing) -> dict[str, str]:
     addresses, recipe = Addresses.of(plan.project), standing.recipe
     links = {"All results": "../../index.html"}
     if recipe.steps:
-        links["Dagster"] = addresses.asset(
-            recipe.steps[-1].node.key, None if recipe.model else recipe.dataset.name
-        )
+        partition = None if recipe.model else recipe.dataset.name
+        links["Dagster"] = addresses.asset(recipe.steps[-1].node.key, partition)
     models = [(recipe.dataset.kind, recipe.dataset.name)] if recipe.model else plan.models
     experiments = [found for model in models if (found := plan.history(model).experiment)]
     return links | ({"MLflow": addresses.runs(experiments[0])} if experiments else {})

@@ -47,10 +47,8 @@ def publish(earlier: Plan, force: bool = False) -> Publication:
                 memory.unlink(missing_ok=True)  # or an interruption would leave it wrong
                 after[name] = place(project, name, *make()) | {"digest": digest}
         if after != before or not memory.exists():
-            listed = (
-                path.parent.relative_to(project.results) for path in project.results.glob(f"*/*/{LISTS}")
-            )
-            for name in {*before, *(path.as_posix() for path in listed)} - after.keys():
+            listed = ("/".join(path.parts[-3:-1]) for path in project.results.glob(f"*/*/{LISTS}"))
+            for name in {*before, *listed} - after.keys():
                 own_files(project, name).remove()
             states = [f"{s.recipe.dataset.results_folder} is {s.state}. {s.detail}" for s in found]
             write_json(memory, {"folders": after, "states": states})

@@ -1,6 +1,7 @@
 """The registry, read through MLflow's client. MLFLOW_TRACKING_URI is not heeded: only `timescore.toml` is."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -22,12 +23,15 @@ from timescore_core.errors import TimescoreError
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
+_MODEL_FILES = f"{MODEL}/data/{MODEL}"  # among a run's artifacts
+_NO_TRACES = {"mlflow.experimentKind": "custom_model_development"}
+
 
 class Registry(dg.ConfigurableResource["Registry"]):
     """MLflow: a run for each fit, and the model versions that score the cohorts."""
 
     state: str  # the project's .timescore
-    uri: str = Field("", json_schema_extra={"dagster__is_secret": True})  # empty for the embedded store
+    uri: str = Field("", repr=False)  # empty for the embedded store
     prefix: str = ""
 
     @property
@@ -49,7 +53,7 @@ class Registry(dg.ConfigurableResource["Registry"]):
             _prepare(self.home, self.uri)
             yield MlflowClient(self.tracking_uri, self.tracking_uri)
         except (MlflowException, SQLAlchemyError) as error:
-            raise OSError(f"MLflow: {error}") from error
+            raise OSError(re.sub(r"://[^/\s]*@", "://", f"MLflow: {error}")) from None  # less any password
 
     def model_name(self, model: Model) -> str:
         """A slug has no dot, so a reference and a compendium never share a model."""
@@ -61,9 +65,7 @@ class Registry(dg.ConfigurableResource["Registry"]):
         with self.connected() as client:
             if (found := client.get_experiment_by_name(name)) is None:
                 place = None if is_server(self.uri) else (self.home / embedded.ARTIFACTS / name).as_uri()
-                return client.create_experiment(
-                    name, place, {"mlflow.experimentKind": "custom_model_development"}
-                )
+                return client.create_experiment(name, place, _NO_TRACES)
             if found.lifecycle_stage != "active":
                 client.restore_experiment(found.experiment_id)
             return str(found.experiment_id)
@@ -90,9 +92,7 @@ class Registry(dg.ConfigurableResource["Registry"]):
                 found = {"asked": embedded.last_change(self.home)} | self._ask(client, model)
             if not self.uri:
                 write_json(memory, found)
-        versions = [
-            Version(model, n, run, made, tuple(aliases)) for n, run, made, aliases in found["versions"]
-        ]
+        versions = (Version(model, n, run, made, tuple(names)) for n, run, made, names in found["versions"])
         return History(tuple(versions), found["tags"], found["experiment"])
 
     def own_version(self, model: Step) -> Version:
@@ -116,9 +116,7 @@ class Registry(dg.ConfigurableResource["Registry"]):
         with locked(Path(self.state), "fetch"):
             if not read_record(fetched):
                 with self.connected() as client, whole_folder(fetched) as (draft, _):
-                    found = client.download_artifacts(
-                        version.run_id, f"{MODEL}/data/{MODEL}", str(draft.parent)
-                    )
+                    found = client.download_artifacts(version.run_id, _MODEL_FILES, str(draft.parent))
                     Path(found).rename(draft / MODEL)
         return fetched / MODEL
 
@@ -141,11 +139,8 @@ class Registry(dg.ConfigurableResource["Registry"]):
             (n, v.run_id or "", v.tags.get(FINGERPRINT_TAG, ""), [a for a, m in aliases if m == n])
             for n, v in sorted(found.items())
         ]
-        return {
-            "versions": versions,
-            "tags": registered.tags,
-            "experiment": runs.experiment_id if runs else "",
-        }
+        experiment = runs.experiment_id if runs else ""
+        return {"versions": versions, "tags": registered.tags, "experiment": experiment}
 
 
 @cache
