@@ -13,6 +13,14 @@ def built(tmp_path_factory):
     return root
 
 
+@pytest.fixture(scope="session")
+def demo():
+    """What `timescore demo` makes. Tests only read it."""
+    from tests.assets.projects import demo_project
+
+    return demo_project()
+
+
 @pytest.fixture
 def project(built, tmp_path):
     return shutil.copytree(built, tmp_path / "project")

@@ -11,6 +11,7 @@ from pathlib import Path
 import dagster as dg
 import duckdb
 import polars as pl
+from filelock import FileLock
 
 from timescore_assets.defs.groups import plan_of
 from timescore_assets.defs.instance import COHORTS, DATASET_TAG, open_instance
@@ -84,6 +85,16 @@ def command(*arguments, code=0, env=None):
     assert done.returncode == code, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def demo_project():
+    """Made once for all tests of one run, by whichever process asks first."""
+    folder = Path(os.environ["TIMESCORE_TEST_FITS"], "demo")
+    with FileLock(f"{folder}.lock"):
+        if not folder.exists():
+            folder.mkdir()
+            command("demo", folder / "project", env=watched_environment(folder / "watch"))
+    return folder / "project"
 
 
 def plan(root):

@@ -11,6 +11,8 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 from tests.assets.projects import PATIENCE, TIMESCORE, dagster_runs, sql, wait_for
 
+LOCATION = {"repositoryLocationName": "timescore", "repositoryName": "__repository__"}
+
 
 def free_ports(count):
     probes = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
@@ -32,6 +34,7 @@ class Served:
     process: subprocess.Popen
     dagster: str
     mlflow: str
+    printed: dict[str, str]  # each address, by its label
 
     def graphql(self, query, **variables):
         answer = json.loads(fetch(f"{self.dagster}/graphql", {"query": query, "variables": variables}))
@@ -42,14 +45,51 @@ class Served:
         return text in (self.root / "serve.log").read_text()
 
     def ticks(self):
-        selector = (
-            '{repositoryLocationName: "timescore", repositoryName: "__repository__", name: "data_landed"}'
-        )
-        query = (
-            "{instigationStateOrError(instigationSelector: %s) {... on InstigationState {ticks {status}}}}"
-        )
-        state = self.graphql(query % selector)["instigationStateOrError"]
+        query = """query($s: InstigationSelector!) {
+            instigationStateOrError(instigationSelector: $s) {... on InstigationState {ticks {status}}}}"""
+        state = self.graphql(query, s=LOCATION | {"name": "data_landed"})["instigationStateOrError"]
         return [tick["status"] for tick in state.get("ticks", [])]
+
+    @contextmanager
+    def without_sensor(self):
+        sensor = LOCATION | {"sensorName": "data_landed"}
+        query = "query($s: SensorSelector!) {sensorOrError(sensorSelector: $s) {... on Sensor {id}}}"
+        found = self.graphql(query, s=sensor)["sensorOrError"]
+        self.graphql("mutation($id: String) {stopSensor(id: $id) {__typename}}", id=found["id"])
+        try:
+            yield
+        finally:
+            self.graphql(
+                "mutation($s: SensorSelector!) {startSensor(sensorSelector: $s) {__typename}}", s=sensor
+            )
+
+    def launch(self, *parameters):
+        """Gives the runs, once they have ended."""
+        launch = """mutation($p: [ExecutionParams!]!) {launchMultipleRuns(executionParamsList: $p) {
+            ... on LaunchMultipleRunsResult {launchMultipleRunsResult {
+                __typename ... on LaunchRunSuccess {run {id}} ... on Error {message}}}}}"""
+        answers = self.graphql(launch, p=parameters)["launchMultipleRuns"]["launchMultipleRunsResult"]
+        assert all("run" in answer for answer in answers), answers
+        wait_for(lambda: all(run.is_finished for run in dagster_runs(self.root)))
+        return [run for run in dagster_runs(self.root) if {"id": run.run_id} in [a["run"] for a in answers]]
+
+    def shown(self, cohort):
+        """The metadata of each asset's latest result, or that it failed. Of the cohorts, only that one's."""
+        query = """query($cohort: [String!]) {assetNodes {
+            assetKey {path} isPartitioned
+            assetPartitionStatuses {... on DefaultPartitionStatuses {failedPartitions}}
+            whole: assetMaterializations(limit: 1) {...entries}
+            part: assetMaterializations(limit: 1, partitions: $cohort) {...entries}}}
+            fragment entries on MaterializationEvent {metadataEntries {
+                label ... on TextMetadataEntry {value: text} ... on UrlMetadataEntry {value: url}}}"""
+        shown = {}
+        for node in self.graphql(query, cohort=[cohort])["assetNodes"]:
+            key = "/".join(node["assetKey"]["path"])
+            for event in node["part" if node["isPartitioned"] else "whole"]:
+                shown[key] = {entry["label"]: entry.get("value") for entry in event["metadataEntries"]}
+            if cohort in node["assetPartitionStatuses"].get("failedPartitions", ()):
+                shown[key] = {"failed": True}
+        return shown
 
     def settle(self):
         """Wait until nothing is stale or running, and the sensor has twice more found nothing to start."""
@@ -68,8 +108,11 @@ def serving(root, env=None):
             command, stdout=subprocess.PIPE, stderr=log, text=True, env=env, start_new_session=True
         )
     try:
-        assert process.stdout.readline().startswith("Dagster"), (root / "serve.log").read_text()
-        yield Served(root, process, *(f"http://127.0.0.1:{port}" for port in ports))
+        lines = [process.stdout.readline() for _ in range(3)]
+        assert lines[0].startswith("Dagster"), (root / "serve.log").read_text()
+        yield Served(
+            root, process, *(f"http://127.0.0.1:{port}" for port in ports), dict(map(str.split, lines))
+        )
     finally:
         process.send_signal(signal.SIGINT)
         process.wait(PATIENCE)

@@ -40,10 +40,10 @@ def resources(project):
 
 def tick(project, instance):
     loaded = repository(project)
-    context = dg.build_sensor_context(
+    with dg.build_sensor_context(
         instance_ref=instance.get_ref(), repository_def=loaded, resources=resources(project)
-    )
-    return loaded.get_sensor_def("data_landed").evaluate_tick(context).run_requests
+    ) as context:
+        return loaded.get_sensor_def("data_landed").evaluate_tick(context).run_requests
 
 
 def night(project, instance):

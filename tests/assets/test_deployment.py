@@ -26,6 +26,8 @@ from tests.assets.projects import (
 )
 from tests.assets.served import fetch, free_ports
 from tests.real import unavailable
+from timescore_assets.defs.instance import open_instance
+from timescore_assets.project.layout import Project
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +84,7 @@ def count(url, table):
 
 
 def test_dagster_and_mlflow_on_postgresql_give_the_embedded_results(built, postgres, tmp_path):
-    root = new_project(tmp_path, f'mlflow_uri = "{postgres}/mlflow"')
+    root = new_project(tmp_path, f'mlflow_uri = "{postgres.replace("@", ":secret-word@")}/mlflow"')
     with (root / "dagster.yaml").open("a") as settings:
         settings.write(f"storage:\n  postgres:\n    postgres_url: {postgres}/dagster\n")
     command("run", "--project", root)
@@ -90,6 +92,18 @@ def test_dagster_and_mlflow_on_postgresql_give_the_embedded_results(built, postg
     assert (count(f"{postgres}/dagster", "runs"), count(f"{postgres}/mlflow", "model_versions")) == (3, 2)
     assert not list(root.glob(".timescore/**/*.db"))
     assert run(root) == 0
+    with open_instance(Project.open(root)) as instance:  # all that Dagster's pages can show of a run
+        for one in instance.get_runs():
+            shown = f"{one} {instance.get_job_snapshot(one.job_snapshot_id)} {instance.all_logs(one.run_id)}"
+            assert "registry" in shown and "secret-word" not in shown
+
+
+def test_a_server_that_is_down_is_named_without_its_password(tmp_path):
+    (port,) = free_ports(1)
+    root = new_project(tmp_path, f'mlflow_uri = "http://me:secret-word@127.0.0.1:{port}"')
+    impatient = os.environ | {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
+    said = command("status", "--project", root, code=1, env=impatient).stderr
+    assert f"127.0.0.1:{port}" in said and "secret-word" not in said
 
 
 def test_a_remote_server_gives_the_embedded_results_and_keeps_projects_apart(built, mlflow_server, tmp_path):

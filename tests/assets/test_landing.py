@@ -1,4 +1,5 @@
 import psutil
+import yaml
 
 from tests.assets.projects import cohort, command, dagster_runs, put, sql, wait_for, work_since
 from tests.assets.served import serving
@@ -15,6 +16,10 @@ BROKEN = {
 
 
 def test_twenty_cohorts_at_once_of_which_three_are_broken(project):
+    # The settings that release 0.1.0 gave a project, which know no lanes.
+    settings = yaml.safe_load((project / "dagster.yaml").read_text())
+    settings["concurrency"] = {"runs": {"max_concurrent_runs": 1}}
+    (project / "dagster.yaml").write_text(yaml.safe_dump(settings))
     with serving(project) as served:
         before = len(dagster_runs(project))
         for seed in range(17):

@@ -18,7 +18,6 @@ from tests.assets.projects import (
     sql,
     states,
     table,
-    watched_environment,
 )
 from tests.real import shared
 from timescore_assets.defs.instance import open_instance
@@ -32,13 +31,6 @@ REPOSITORY = Path(__file__).parents[2]
 
 def files(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    command("demo", folder / "project", env=watched_environment(folder / "watch"))
-    return folder / "project"
 
 
 def test_the_demo_gives_every_report_and_connects_to_nothing_beyond_loopback(demo):
@@ -104,7 +96,7 @@ def test_add_copies_a_file_with_its_sheet_and_options(project, tmp_path):
     source = put(tmp_path, "elsewhere", cohort(2))
     sheet = (source / "samples.tsv").rename(source / "who is who.tsv")
     options = ["--samples", sheet, "--name", "drug", "--by", "condition", "--project", project]
-    command("add", "cohort", source / "expression.tsv", *options)
+    command("add", "cohort", source / "expression.tsv", *options, "--against-others")
     source.rename(tmp_path / "gone")
     run(project)
     assert sql(project, "SELECT DISTINCT contrast FROM physioscores WHERE cohort = 'drug' ORDER BY 1") == [

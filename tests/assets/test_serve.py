@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import socket
+from urllib.parse import urljoin
 
 import psutil
 import pytest
@@ -23,9 +25,12 @@ from tests.assets.projects import (
     watched_environment,
     work_since,
 )
-from tests.assets.served import fetch, free_ports, serving
+from tests.assets.served import LOCATION, fetch, free_ports, serving
 from tests.real import program
+from timescore_assets.defs.instance import LANE_TAG
+from timescore_assets.project.state_files import locked
 
+MODELS = ("heart", "liver", "tissues")
 COHORT_ASSETS = {"raw_tables", "timing_scores_on_heart", "physioscores_on_tissues", "summary"}
 
 
@@ -34,6 +39,21 @@ def served(built, tmp_path_factory):
     folder = tmp_path_factory.mktemp("served")
     with serving(shutil.copytree(built, folder / "project"), watched_environment(folder / "watch")) as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def page():
+    outside = []
+    expect.set_options(timeout=PATIENCE * 1000)
+    with sync_playwright() as playwright:
+        opened = playwright.chromium.launch(executable_path=program("chromium")).new_page()
+        opened.set_default_timeout(PATIENCE * 1000)
+        opened.route(
+            lambda url: "//127.0.0.1:" not in url,
+            lambda route: (outside.append(route.request.url), route.abort()),
+        )
+        yield opened
+    assert outside == []
 
 
 def scores(served, name):
@@ -51,39 +71,38 @@ def test_a_cohort_that_lands_is_scored_and_nothing_else_runs(served):
 
 
 def test_materialising_from_the_ui_gives_what_the_command_gives(served):
-    expected = scores(served, "batch")
-    sensor = (
-        '{repositoryLocationName: "timescore", repositoryName: "__repository__", sensorName: "data_landed"}'
-    )
-    found = served.graphql(f"{{sensorOrError(sensorSelector: {sensor}) {{... on Sensor {{id}}}}}}")
-    served.graphql(
-        "mutation($id: String) {stopSensor(id: $id) {__typename}}", id=found["sensorOrError"]["id"]
-    )
-    shutil.rmtree(served.root / ".timescore/store/cohorts/batch")
-    job = {
-        "repositoryLocationName": "timescore",
-        "repositoryName": "__repository__",
-        "jobName": "__ASSET_JOB",
-    }
-    parameters = {
-        "selector": job | {"assetSelection": [{"path": ["cohorts", name]} for name in COHORT_ASSETS]},
-        "executionMetadata": {"tags": [{"key": "dagster/partition", "value": "batch"}]},
-    }
-    launch = (
-        "mutation($p: ExecutionParams!) {launchRun(executionParams: $p) {... on LaunchRunSuccess {run {id}}}}"
-    )
-    run_id = served.graphql(launch, p=parameters)["launchRun"]["run"]["id"]
-    (run,) = wait_for(lambda: [r for r in dagster_runs(served.root) if r.run_id == run_id and r.is_finished])
-    served.graphql(f"mutation {{startSensor(sensorSelector: {sensor}) {{__typename}}}}")
+    expected, keys = scores(served, "batch"), [{"path": ["cohorts", name]} for name in COHORT_ASSETS]
+    with served.without_sensor():
+        shutil.rmtree(served.root / ".timescore/store/cohorts/batch")
+        (run,) = served.launch(
+            {
+                "selector": LOCATION | {"jobName": "__ASSET_JOB", "assetSelection": keys},
+                "executionMetadata": {"tags": [{"key": "dagster/partition", "value": "batch"}]},
+            }
+        )
     assert run.is_success
     assert scores(served, "batch") == expected
+
+
+def test_a_newcomer_is_scored_while_a_slow_step_is_held(served):
+    def is_held():
+        lanes = (run.tags.get(LANE_TAG) for run in dagster_runs(served.root) if run.status.value == "STARTED")
+        return "slow" in lanes
+
+    with locked(served.root / ".timescore", "slow"):
+        put(served.root, "cohorts/landed", cohort(), by="condition", baseline="control")
+        wait_for(is_held)
+        put(served.root, "cohorts/newcomer", cohort(4))
+        wait_for(lambda: scores(served, "newcomer"))
+        assert is_held() and sql(served.root, "FROM delay") == []
+    wait_for(lambda: sql(served.root, "FROM delay"))
 
 
 def test_run_succeeds_while_serving(served):
     put(served.root, "cohorts/by_command", cohort(2))
     command("run", "--project", served.root)
     assert len(scores(served, "by_command")) == 8
-    for name in ("by_command", "landed"):
+    for name in ("by_command", "landed", "newcomer"):
         shutil.rmtree(served.root / "data/cohorts" / name)
     wait_for(lambda: sql(served.root, "SELECT DISTINCT cohort FROM scores") == [("batch",)])
 
@@ -101,7 +120,7 @@ def test_a_new_reference_scores_the_cohorts_without_a_restart_even_after_a_misty
     wait_for(lambda: served.has_said("references/liver is fresh. Version 1 is champion."))
 
 
-def test_the_lineage_a_partition_and_a_comparison_show_in_a_browser(served):
+def test_the_lineage_a_partition_and_a_comparison_show_in_a_browser(served, page):
     runs = [row[0] for row in sql(served.root, "SELECT run_id FROM models WHERE kind = 'reference'")]
     pages = {
         f"{served.dagster}/asset-groups": ["reference_heart", "reference_liver", "compendium_tissues"],
@@ -114,31 +133,117 @@ def test_the_lineage_a_partition_and_a_comparison_show_in_a_browser(served):
             "liver",
         ],
     }
-    outside = []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program("chromium")).new_page()
-        page.route(
-            lambda url: "//127.0.0.1:" not in url,
-            lambda route: (outside.append(route.request.url), route.abort()),
-        )
-        for url, texts in pages.items():
-            page.goto(url, timeout=PATIENCE * 1000)
-            for text in texts:
-                expect(page.get_by_text(text).first).to_be_attached(timeout=PATIENCE * 1000)
-    assert outside == []
+    for url, texts in pages.items():
+        page.goto(url)
+        for text in texts:
+            expect(page.get_by_text(text).first).to_be_attached()
 
 
-def test_an_alias_moved_in_mlflow_rescores_the_cohorts(served):
+def wait_until_dagster_agrees(served, state):
+    def agrees():
+        shown = served.shown("batch")
+        marks = {found["fingerprint"] for found in shown.values() if "failed" not in found}
+        current = {mark for (mark,) in sql(served.root, "SELECT fingerprint FROM steps WHERE is_current")}
+        return marks == current and (len(marks) < len(shown)) == (state == "failed") and shown
+
+    wait_for(lambda: sql(served.root, "FROM datasets WHERE name = 'batch' AND state = ?", state))
+    shown, status = wait_for(agrees), json.loads(command("status", "--json", "--project", served.root).stdout)
+    assert {one["name"]: one["state"] for one in status} == dict.fromkeys(MODELS, "fresh") | {"batch": state}
+    assert status[0]["detail"] in shown["references/heart/model"]["result"]
+    return shown
+
+
+def test_an_alias_moved_in_mlflow_rescores_the_cohorts_and_dagster_follows(served):
     def scored_by(version):
         return sql(served.root, "FROM scores WHERE reference = 'heart' AND model_version = ?", version)
 
     put(served.root, "references/heart", course(seed=5), **COURSE)
     wait_for(lambda: scored_by(2))
+    wait_until_dagster_agrees(served, "fresh")
     fetch(
         f"{served.mlflow}/ajax-api/2.0/mlflow/registered-models/alias",
         {"name": "heart", "alias": "champion", "version": "1"},
     )
     wait_for(lambda: scored_by(1) and not scored_by(2))
+    shown = wait_until_dagster_agrees(served, "fresh")
+    assert "MLflow run of reference heart, version 1" in shown["cohorts/timing_scores_on_heart"]
+
+
+def test_dagster_follows_a_file_that_breaks_and_is_restored(served):
+    expression = served.root / "data/cohorts/batch/expression.tsv"
+    sound = expression.read_text()
+    for text, state in ((sound + "BROKEN\toops\n", "failed"), (sound, "fresh")):
+        expression.write_text(text)
+        wait_until_dagster_agrees(served, state)
+
+
+def test_nightly_is_launched_by_hand_as_the_ui_does_it(served):
+    """Preview tick result, then Launch all. The parameters are those of the UI's buildExecutionParamsList."""
+    preview = """mutation($s: ScheduleSelector!) {scheduleDryRun(selectorData: $s, timestamp: 1893463200) {
+        ... on DryRunInstigationTick {evaluationResult {error {message} runRequests {
+            runConfigYaml jobName tags {key value}
+            assetSelection {path} assetChecks {name assetKey {path}}}}}}}"""
+
+    def previewed():
+        found = served.graphql(preview, s=LOCATION | {"scheduleName": "nightly"})["scheduleDryRun"]
+        assert not found["evaluationResult"]["error"]
+        return len(requests := found["evaluationResult"]["runRequests"]) == 2 and requests
+
+    def parameters(request):
+        chosen = {
+            "assetSelection": request["assetSelection"],
+            "assetCheckSelection": request["assetChecks"] or [],
+        }
+        return {
+            "runConfigData": request["runConfigYaml"],
+            "selector": LOCATION | {"jobName": request["jobName"] or "update"} | chosen,
+            "mode": "default",
+            "executionMetadata": {"tags": request["tags"]},
+        }
+
+    with served.without_sensor():
+        put(served.root, "cohorts/night", cohort(2), report=True)
+        runs = served.launch(*map(parameters, wait_for(previewed)))
+    assert [run.is_success for run in runs] == [True, True]
+    assert "depth" in {check.name for check in runs[0].asset_check_selection}
+    assert sql(served.root, "SELECT state FROM datasets WHERE name = 'night'") == [("fresh",)]
+
+
+def test_the_index_a_report_and_both_uis_link_to_each_other(served, page):
+    def follow(text):
+        page.goto(urljoin(page.url, page.get_by_role("link", name=text).first.get_attribute("href")))
+
+    index, report = served.printed["Results"], urljoin(served.printed["Results"], "cohorts/night/report.html")
+    page.goto(index)
+    follow("night")
+    assert page.url == report
+    follow("Dagster")
+    follow(report)
+    follow("MLflow")
+    follow("heart v2")
+    follow("Dagster")
+    expect(page.get_by_text("Registered as version 2. Version 1 is champion").first).to_be_attached()
+    follow(index)
+    follow("MLflow")
+    follow("All results")
+    assert page.url == index
+
+
+def test_every_link_to_mlflow_lands_on_the_runs(served, page):
+    expected = {served.printed["MLflow"]: "liver v1"}
+    for path in ("index.html", "cohorts/night/report.html"):
+        (link,) = re.findall(r'href="([^"]+)">MLflow<', (served.root / "results" / path).read_text())
+        expected[link] = "liver v1"
+    for label, link in (entry for found in served.shown("night").values() for entry in found.items()):
+        # Those that were recorded before this server started name the default port.
+        if (run := re.fullmatch(r"MLflow run of \w+ (\w+), version (\d)", label)) and served.mlflow in link:
+            expected[link] = f"{run[1]} v{run[2]}"
+    assert set(expected.values()) == {"heart v1", "heart v2", "liver v1", "tissues v1"}
+    for link, name in expected.items():
+        page.goto("about:blank")
+        page.goto(link)
+        expect(page.get_by_text(name).first).to_be_visible()
+        assert "/runs" in page.url
 
 
 def test_a_busy_port_and_a_second_server_get_a_message(served, project):

@@ -1,6 +1,7 @@
 """After any change, Dagster, the pages and `timescore status` say the same."""
 
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -31,6 +32,7 @@ from timescore_assets.definitions import project_definitions
 from timescore_assets.defs import caching
 from timescore_assets.defs.instance import open_instance
 from timescore_assets.project.layout import Project
+from timescore_assets.publishing.mlflow_links import link_from_mlflow
 
 CONDITIONS = {"by": "condition", "baseline": "control"}
 
@@ -95,6 +97,36 @@ def test_a_step_that_does_not_apply_shows_no_result_and_no_passed_check(project)
         "report",
     }
     assert_dagster_agrees(project)
+
+
+def test_a_check_can_be_run_alone_and_an_asset_without_its_checks(project):
+    job, key = project_definitions(Project.open(project)).resolve_job_def("update"), ["cohorts", "raw_tables"]
+    for assets, checks in (([], ["depth"]), ([key], [])):
+        subset = job.get_subset(
+            asset_selection=set(map(dg.AssetKey, assets)),
+            asset_check_selection={dg.AssetCheckKey(dg.AssetKey(key), name) for name in checks},
+        )
+        with open_instance(Project.open(project)) as instance:
+            done = subset.execute_in_process(instance=instance, partition_key="batch")
+        assert [check.check_name for check in done.get_asset_check_evaluations()] == checks
+        assert [event.asset_key.path for event in done.get_asset_materialization_events()] == assets
+
+
+def test_mlflow_links_to_the_other_pages_and_keeps_the_users_description(project):
+    ((run_id,),) = sql(project, "SELECT run_id FROM models WHERE name = 'tissues'")
+    with registry(project) as client:
+        written = client.get_run(run_id).data.tags["mlflow.note.content"]
+        client.set_tag(run_id, "mlflow.note.content", f"{written}See [our page](http://127.0.0.1/ours).")
+    (project / "timescore.toml").write_text("results_port = 4001")
+    link_from_mlflow(plan(project), ("compendium", "tissues"))
+    with registry(project) as client:
+        note = client.get_run(run_id).data.tags["mlflow.note.content"]
+    assert re.findall(r"\[(.+?)\]\(http://127.0.0.1(.+?)\)", note) == [
+        ("All results", ":4001/index.html"),
+        ("Dagster", ":3000/assets/compendia/tissues/model"),
+        ("Latest report", ":4001/compendia/tissues/report.html"),
+        ("our page", "/ours"),
+    ]
 
 
 def test_all_scores_are_published_before_a_slow_step_and_a_newcomer_goes_next(project, monkeypatch):
