@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.measure import TIMESCORE, time_process
-from timescore_core.physiospace.compendia.signatures import build_compendium
+from timescore_core.physiospace.compendia.building import build_compendium
 from timescore_core.physiospace.options import SignatureOptions
 from timescore_core.simulate import simulate_atlas, simulate_course
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from timescore_core.errors import TimescoreError
     from timescore_core.library import fit_reference, map_fold_changes
     from timescore_core.physiospace.compendia.compendium import Compendium
-    from timescore_core.physiospace.compendia.signatures import build_compendium
+    from timescore_core.physiospace.compendia.building import build_compendium
     from timescore_core.physiospace.mapping import map_gene_lists, map_study
     from timescore_core.physiospace.options import MapOptions, SignatureOptions
     from timescore_core.readers.dataset import read_study
@@ -34,7 +34,7 @@ _MODULES = {
     "SignatureOptions": "physiospace.options",
     "Study": "study",
     "TimescoreError": "errors",
-    "build_compendium": "physiospace.compendia.signatures",
+    "build_compendium": "physiospace.compendia.building",
     "estimate_delay": "timing.delay.comparison",
     "fit_reference": "library",
     "map_fold_changes": "library",

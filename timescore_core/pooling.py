@@ -23,13 +23,15 @@ def on_common_genes(studies: Sequence[Study]) -> list[Study]:
     genes = tuple(counts.filter(2 * pl.col("count") >= len(studies)).to_series().sort())
     if not genes:
         raise TimescoreError("The data sets share no genes. Give them ids of one species and kind.")
-    row, pooled = {gene: index for index, gene in enumerate(genes)}, []
-    for study in studies:
-        matched = match_genes(study, genes)
-        values = np.full((len(genes), study.samples.height), np.nan)
-        values[[row[gene] for gene in matched.genes]] = matched.values
-        pooled.append(replace(study, genes=genes, values=values))
-    return pooled
+    return [on_genes(study, genes) for study in studies]
+
+
+def on_genes(study: Study, genes: tuple[str, ...]) -> Study:
+    """With NaN for those that it lacks."""
+    matched, row = match_genes(study, genes), {gene: index for index, gene in enumerate(genes)}
+    values = np.full((len(genes), study.samples.height), np.nan)
+    values[[row[gene] for gene in matched.genes]] = matched.values
+    return replace(study, genes=genes, values=values)
 
 
 def with_labs(studies: Mapping[str, Study], column: str | None) -> list[Study]:

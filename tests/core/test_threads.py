@@ -7,7 +7,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from tests.real import study
-from timescore_core.physiospace.compendia.signatures import build_compendium
+from timescore_core.physiospace.compendia.building import build_compendium
 from timescore_core.threads import one_blas_thread
 
 

@@ -12,7 +12,7 @@ import typer
 from timescore_core.errors import TimescoreError
 
 PROJECT_COMMANDS = ("demo", "init", "add", "run", "status", "serve", "compare", "promote", "clean")
-ONE_OFF_COMMANDS = ("inspect", "fit", "score", "delay", "signatures", "map")
+ONE_OFF_COMMANDS = ("catalogue", "inspect", "fit", "score", "delay", "signatures", "map")
 
 
 def main() -> None:

@@ -22,7 +22,7 @@ def signatures(
     given: Settings,
 ) -> None:
     """Build a compendium of tissue signatures from an atlas."""
-    from timescore_core.physiospace.compendia.signatures import build_compendium
+    from timescore_core.physiospace.compendia.building import build_compendium
     from timescore_core.storage import save_model, to_tsv
 
     settings = dataset_settings(dataset, given)

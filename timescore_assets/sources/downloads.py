@@ -47,8 +47,16 @@ def fetch_url(url: str, sha256: str | None, downloads: Path, by_hand: Iterable[P
             if sha256 and (found := file_sha256(path)) != sha256.casefold():
                 raise TimescoreError(f"The checksum of {path} is {found}, not {sha256}. Download it again.")
             return path
-    key = sha256 or hashlib.sha256(url.encode()).hexdigest()
-    return fetch(url, downloads / key[:16].casefold(), sha256=sha256)
+    return fetch(url, _folder_for(url, sha256, downloads), sha256=sha256)
+
+
+def find_url(url: str, sha256: str | None, downloads: Path) -> Path | None:
+    """The file, if it needs no download."""
+    return find_local(_folder_for(url, sha256, downloads) / file_name(url), sha256)
+
+
+def _folder_for(url: str, sha256: str | None, downloads: Path) -> Path:
+    return downloads / (sha256 or hashlib.sha256(url.encode()).hexdigest())[:16].casefold()
 
 
 def fetch(

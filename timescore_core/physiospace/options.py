@@ -20,6 +20,10 @@ class SignatureOptions(Options):
     baseline: str | None = option(None, "Compare with this tissue, not with the overall mean.", "VALUE")
     only: tuple[str, ...] = option((), "Use only these samples. Repeatable.", "COL=VALUE")
     ready_made: bool = option(False, "The columns are signatures already: take them as they are.")
+    lab: str | None = option(None, "Column naming each sample's lab. Default: lab, or each data set.", "COL")
+    precursor: tuple[str, ...] = option(
+        (), "A cell type and the one that it arises from. Repeatable.", "TYPE=TYPE"
+    )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 import pytest
 
-from timescore_core.physiospace.compendia.signatures import build_compendium
+from timescore_core.physiospace.compendia.building import build_compendium
 from timescore_core.simulate import simulate_atlas, simulate_course
 
 

@@ -8,7 +8,7 @@ import pytest
 from tests import real
 from tests.fits import cardiac_fit, kidney_fit, simulated_fit
 from timescore_core.library import fit_reference
-from timescore_core.physiospace.compendia.signatures import build_compendium
+from timescore_core.physiospace.compendia.building import build_compendium
 from timescore_core.physiospace.mapping import map_gene_lists, map_study
 from timescore_core.physiospace.options import MapOptions
 from timescore_core.report.cohort import CohortResults, TimingResults, TissueResults, write_cohort_report

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from tests import real
-from timescore_core.physiospace.compendia.signatures import build_compendium
+from timescore_core.physiospace.compendia.building import build_compendium
 from timescore_core.physiospace.options import SignatureOptions
 from timescore_core.report.compendium import write_compendium_report
 from timescore_core.study import Study

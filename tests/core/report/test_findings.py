@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from timescore_core.physiospace.compendia.signatures import build_compendium
+from timescore_core.physiospace.compendia.building import build_compendium
 from timescore_core.physiospace.mapping import map_study
 from timescore_core.physiospace.options import MapOptions
 from timescore_core.physiospace.scoring.scores import COLUMNS

@@ -13,7 +13,7 @@ from timescore_assets.store.steps import FILES, MODEL, Step
 from timescore_assets.store.warehouse import Warehouse
 from timescore_core.errors import TimescoreError
 from timescore_core.physiospace.compendia.compendium import Compendium
-from timescore_core.physiospace.compendia.signatures import build_compendium
+from timescore_core.physiospace.compendia.building import build_compendium
 from timescore_core.physiospace.options import SignatureOptions
 from timescore_core.physiospace.tissue_naming import name_tissues, naming_accuracy
 

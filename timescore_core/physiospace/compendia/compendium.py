@@ -1,4 +1,4 @@
-"""Tissue signatures, frozen: the axes of a PhysioSpace."""
+"""Tissue signatures, which are the axes of a PhysioSpace, and the linear profiles of the same tissues."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,10 +7,12 @@ from typing import Self
 import polars as pl
 
 from timescore_core.arrays import Floats
+from timescore_core.composition.profiles import Profiles
 from timescore_core.errors import TimescoreError
 from timescore_core.storage import load_model, model_files, save_model
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # which added the profiles
+MAX_PROFILES = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,7 @@ class Compendium:
     clustering: Floats  # SciPy's linkage matrix: average linkage on 1 - Pearson's r
     sample_counts: tuple[int, ...] = ()  # the samples behind each signature; empty if ready-made
     notes: tuple[str, ...] = ()
+    profiles: Profiles | None = None  # None in format 1, and where the atlas cannot give them
 
     def __post_init__(self) -> None:
         count = len(self.signatures)
@@ -40,6 +43,15 @@ class Compendium:
             branches.append(branches[int(left)] + branches[int(right)])
         return branches[-1]
 
+    def require_profiles(self) -> Profiles:
+        if self.profiles is None:
+            raise TimescoreError(
+                "This compendium has signatures only, so it maps but gives no composition. It must be "
+                "rebuilt with 'timescore signatures', from an atlas of expression values that has at most "
+                f"{MAX_PROFILES} cell types."
+            )
+        return self.profiles
+
     def table(self) -> pl.DataFrame:
         """`gene_id`, and one column a signature."""
         columns = {name: self.values[:, i] for i, name in enumerate(self.signatures)}
@@ -51,14 +63,23 @@ class Compendium:
     def files(self) -> dict[str, bytes]:
         fields = {name: getattr(self, name) for name in ("signatures", "sample_counts", "notes", "genes")}
         arrays = {"values": self.values, "clustering": self.clustering}
+        if self.profiles:
+            fields["profiles"], more = self.profiles.stored()
+            arrays |= more
         return model_files("compendium", FORMAT_VERSION, fields, arrays)
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:
         _, fields, arrays = load_model(Path(folder), "compendium", FORMAT_VERSION)
         try:
-            return cls(**{name: tuple(value) for name, value in fields.items()}, **arrays)  # type: ignore[arg-type]
-        except TypeError as error:
+            described = fields.pop("profiles", None)
+            return cls(
+                **{name: tuple(value) for name, value in fields.items()},
+                values=arrays["values"],
+                clustering=arrays["clustering"],
+                profiles=described and Profiles.from_stored(described, arrays),
+            )
+        except (TypeError, KeyError) as error:
             raise TimescoreError(
-                f"The compendium in {folder} is damaged ({error}). Build it again."
+                f"The compendium in {folder} is damaged ({error!r}). Build it again."
             ) from error

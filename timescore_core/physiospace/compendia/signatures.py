@@ -11,16 +11,13 @@ from timescore_core.physiospace.log_expression import log_expression, mean_of_pr
 from timescore_core.physiospace.options import MIN_GENES, SignatureOptions
 from timescore_core.physiospace.statistics.student import signed_log10_p
 from timescore_core.study import Study
-from timescore_core.threads import one_blas_thread
 
 MAX_SIGNATURES = 2_000
 TISSUE_COLUMNS = ("tissue", "cell_type")
 
 
-@one_blas_thread()
-def build_compendium(study: Study, options: SignatureOptions | None = None) -> Compendium:
+def build_signatures(study: Study, options: SignatureOptions) -> Compendium:
     """One signature a tissue of an atlas, or a ready-made matrix of them taken as it is."""
-    options = options or SignatureOptions()
     study = study.only(options.only)
     if options.ready_made:
         _require_few_enough(study.samples.height)
@@ -37,7 +34,7 @@ def build_compendium(study: Study, options: SignatureOptions | None = None) -> C
     sizes = {name: len(samples) for name, samples in tissues.items()}
     baseline, against = None, f"the mean of all {atlas.samples.height} samples"
     if options.baseline is not None:
-        against = atlas.label(_tissue_column(atlas, options), options.baseline)
+        against = atlas.label(tissue_column(atlas, options), options.baseline)
         baseline = tissues.pop(against)
     values = tissue_signatures(atlas.values, list(tissues.values()), baseline)
     atlas = atlas.noting(f"Each signature compares one tissue with {against}.")
@@ -46,7 +43,7 @@ def build_compendium(study: Study, options: SignatureOptions | None = None) -> C
 
 def tissues_of(study: Study, options: SignatureOptions) -> tuple[Study, dict[str, Indices]]:
     """The atlas on the log scale, and the positions of each tissue's samples in it."""
-    column = _tissue_column(study, options)
+    column = tissue_column(study, options)
     _require_few_enough(study.samples[column].n_unique())
     unnamed = study.samples[column].is_null().to_numpy()
     if unnamed.all():
@@ -93,7 +90,7 @@ def _moments(values: Floats) -> tuple[Floats, Floats, Floats]:
     return size, mean, np.nansum((values - mean[:, None]) ** 2, axis=1)
 
 
-def _tissue_column(study: Study, options: SignatureOptions) -> str:
+def tissue_column(study: Study, options: SignatureOptions) -> str:
     if options.by is not None:
         return study.column(options.by).name
     found = "sample_id" if study.samples.width == 1 else study.find_column(*TISSUE_COLUMNS)

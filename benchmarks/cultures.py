@@ -1,0 +1,109 @@
+"""The labelled cultures that a composition is tried on, and mixtures of them made in software."""
+
+from contextlib import redirect_stderr
+from dataclasses import dataclass, replace
+from functools import cache
+from io import StringIO
+
+import numpy as np
+import polars as pl
+
+from tests.real import SHARED
+from timescore_assets.catalogue.building import source_studies
+from timescore_assets.catalogue.entries import entries
+from timescore_core import Study, read_study
+from timescore_core.composition.atlas import Atlas
+from timescore_core.composition.held_out import calibrated_profiles
+from timescore_core.pooling import on_common_genes, on_genes
+
+PRECURSORS = dict(pair.split("=") for pair in entries()["cultures"].options["precursor"])
+TRANSIENT = ("pluripotent", "mesoderm", "endoderm")
+_TISSUE = "adult|fetal|embryonic|islets|hepatocytes|neurospheres"
+# Studies that are in no entry, and took no part in designing the method. The types are model-labelled.
+_OUTSIDE = {
+    "cardiomyocytes_matthews": ("day", {".": "cardiac"}),
+    "cardiac_gong": ("day", {"^0": "pluripotent", "^[1-9]": "cardiac"}),
+    "mesoderm_GSE158578": ("day", {".": "mesoderm"}),
+    "neurons_parkrnaseq": ("identity", {".": "neural"}),
+    "beta_cells_GSE108654": ("identity", {".": "pancreatic"}),
+    "macrophages_alasoo": ("identity", {".": "blood"}),
+    "trophoblast": ("group", {"^Primed_H9|untr_0h": "pluripotent", "nCT|nST|nEVT|tbSC|_STB_": "trophoblast"}),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Culture:
+    lab: str
+    cell_type: str
+    stage: str
+    day: float | None
+    name: str
+    values: np.ndarray  # on the catalogue's genes
+    units: str
+
+    @property
+    def is_outside(self):
+        return self.lab in _OUTSIDE
+
+
+@cache
+def catalogue_studies():
+    with redirect_stderr(StringIO()):
+        studies = source_studies(entries()["cultures"]).values()
+    return on_common_genes([s.take_samples(s.samples["cell_type"].is_not_null().to_numpy()) for s in studies])
+
+
+@cache
+def atlas():
+    return Atlas.of(catalogue_studies()).averaged()
+
+
+@cache
+def without(labs=(), cell_type=None):
+    """The catalogue's profiles, built and calibrated as if those labs and that type had never been there."""
+    labels = atlas().labels
+    kept = ~labels["lab"].is_in(labs) & labels["cell_type"].ne_missing(cell_type)
+    return calibrated_profiles(atlas().take(kept.to_numpy()), PRECURSORS)
+
+
+@cache
+def cultures():
+    """Of all studies, without the tissues and the blood cells that were taken from people."""
+    found = []
+    for study in (*catalogue_studies(), *map(_outside, _OUTSIDE)):
+        is_tissue = pl.col("stage").str.contains(_TISSUE) | (
+            (pl.col("lab") == "Roadmap") & (pl.col("cell_type") == "blood")
+        )
+        for row in study.samples.with_row_index().filter(~is_tissue).iter_rows(named=True):
+            labels = (
+                row["lab"],
+                row["cell_type"],
+                row["stage"],
+                row.get("day") and float(row["day"]),
+                row["sample_id"],
+            )
+            found.append(Culture(*labels, study.values[:, row["index"]], study.units))
+    return found
+
+
+def _outside(name):
+    (column, patterns), study = _OUTSIDE[name], read_study(SHARED / "data" / name)
+    types = pl.coalesce(pl.when(pl.col(column).str.contains(p)).then(pl.lit(t)) for p, t in patterns.items())
+    samples = study.samples.with_columns(lab=pl.lit(name), cell_type=types, stage=pl.col(column))
+    study = replace(study, samples=samples).take_samples(samples["cell_type"].is_not_null().to_numpy())
+    return on_genes(study, catalogue_studies()[0].genes)
+
+
+def as_study(columns, units):
+    samples = pl.DataFrame({"sample_id": range(len(columns))})
+    return Study(catalogue_studies()[0].genes, np.column_stack(columns), samples, units)
+
+
+def mixed(host, other, share):
+    """Each scaled to the same sum over the genes that both have."""
+    has = np.isfinite(host.values + other.values)
+    return 1e6 * sum(w * c.values / c.values[has].sum() for w, c in ((1 - share, host), (share, other)))
+
+
+def has_cultures_elsewhere(cell_type, labs):
+    return any(c.cell_type == cell_type and c.lab not in labs and not c.is_outside for c in cultures())

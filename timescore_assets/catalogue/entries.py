@@ -1,0 +1,53 @@
+"""The catalogue's recipes."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from timescore_assets.project.names import fingerprint
+from timescore_assets.project.settings import Kind
+from timescore_core.own_files import file_sha256
+
+HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    kind: Kind
+    revision: int
+    about: str
+    sources: list[str]
+    options: Mapping[str, Any] = field(default_factory=dict)
+    only: Mapping[str, list[str]] = field(default_factory=dict)  # by source
+
+    @property
+    def folders(self) -> dict[str, Path]:
+        return {source: HERE / "sources" / source for source in self.sources}
+
+    @property
+    def fingerprint(self) -> str:
+        """Of all that decides the model. A source's folder holds the checksum of its file."""
+        names = ("dataset.toml", "samples.tsv")
+        files = [file_sha256(folder / name) for folder in self.folders.values() for name in names]
+        return fingerprint(version("timescore"), vars(self) | {"about": None}, files)
+
+
+@cache
+def entries() -> dict[str, Entry]:
+    recipes = tomllib.loads((HERE / "entries.toml").read_text(encoding="utf-8"))
+    return {name: Entry(name, **recipe) for name, recipe in recipes.items()}
+
+
+def find_entry(kind: Kind, name: str) -> Entry | None:
+    entry = entries().get(name.casefold())
+    return entry if entry and entry.kind == kind else None
+
+
+def credits() -> dict[str, str]:
+    """By lab."""
+    return tomllib.loads((HERE / "credits.toml").read_text(encoding="utf-8"))

@@ -1,0 +1,77 @@
+"""One sample in any units, as amounts that can be added: like read counts, at one depth."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from timescore_core.arrays import Floats, Indices
+from timescore_core.study import Units
+
+MEAN_AMOUNT = 50  # of a gene, which makes the amounts of a whole genome about counts per million
+_MIN_STEADY = 20  # genes
+_BASES = np.array([2, np.e, 10])
+
+
+@dataclass(frozen=True, eq=False)
+class Yardstick:
+    """The genes that are alike in all cell types, by which a sample's depth and length bias are measured."""
+
+    levels: Floats  # each gene's median log(amount + 1)
+    steady: Indices
+    lengths: Floats  # log, about the median; 0 where unknown
+
+    @classmethod
+    def of(cls, amounts: Floats, lengths: Floats) -> Self:
+        """From genes x profiles, where NaN is missing, and lengths in bases."""
+        has = np.isfinite(amounts)
+        counts, logs = has.sum(axis=1), np.log1p(amounts)
+        ordered, rows = np.sort(logs, axis=1), np.arange(len(logs))  # NaN comes last
+        levels = np.nan_to_num((ordered[rows, (counts - 1) // 2] + ordered[rows, counts // 2]) / 2)
+        spread = np.nansum((logs - levels[:, None]) ** 2, axis=1) / counts.clip(1)
+        usable = (levels > np.log(10)) & (counts >= 0.8 * logs.shape[1])
+        steady = np.flatnonzero(usable & (spread <= np.median(spread[usable]) if usable.any() else usable))
+        typical = np.nanmedian(lengths) if np.isfinite(lengths).any() else 1
+        return cls(levels, steady, np.nan_to_num(np.log(lengths / typical).clip(-2, 2)))
+
+    def amounts(self, sample: Floats, units: Units) -> tuple[Floats, float]:
+        """The amounts, and that of one read. TPM and FPKM lose the length correction that they had."""
+        has = np.isfinite(sample)
+        if units == "log":
+            sample = unlogged(sample, self.levels[has])
+        positive = sample[sample > 0]
+        if len(positive) < _MIN_STEADY:
+            return np.full(len(sample), np.nan), np.nan
+        scale = np.expm1(self.levels[has]).sum() / positive.sum()
+        steady = self.steady[has[self.steady]]
+        slope = 0.0
+        if len(steady) >= _MIN_STEADY:
+            ratios = np.log1p(scale * sample[steady]) - self.levels[steady]
+            shift, slope = _robust_line(self.lengths[steady], ratios)
+            scale /= np.exp(shift)
+        # Other units do not tell the depth, but their smallest values are those of a read or two.
+        one_read = (
+            1 if units == "counts" else np.partition(positive, len(positive) // 50)[len(positive) // 50]
+        )
+        return sample * (scale * np.exp(-slope * self.lengths)), float(scale * one_read)
+
+
+def unlogged(sample: Floats, levels: Floats | None = None) -> Floats:
+    """The base is the one that best gives the upper half the spread of `levels`, or else 2."""
+    base = 2.0
+    if levels is not None and len(levels):
+        ours, theirs = (np.ptp(np.nanquantile(logs, [0.5, 0.98])) + 1e-9 for logs in (sample, levels))
+        base = _BASES[np.abs(np.log(np.log(_BASES) * ours / theirs)).argmin()]
+    amounts = base**sample
+    return np.asarray(amounts - np.fmin.reduce(amounts))  # the pseudo-count, or an array's background
+
+
+def _robust_line(x: Floats, y: Floats) -> tuple[float, float]:
+    """Intercept and slope, with Cauchy weights. The slope is 0 where x is constant."""
+    shift, slope = float(np.median(y)), 0.0
+    for _ in range(3):
+        weights = 1 / (1 + (2 * (y - shift - slope * x)) ** 2)
+        centred = x - weights @ x / weights.sum()
+        slope = float((weights * centred) @ y / ((weights * centred) @ centred + 1))
+        shift = float(weights @ (y - slope * x) / weights.sum())
+    return shift, slope

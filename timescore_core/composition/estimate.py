@@ -1,0 +1,142 @@
+"""The composition of each sample of a study. No result depends on the other samples."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from timescore_core.arrays import Floats
+from timescore_core.composition.profiles import UNEXPLAINED, UNKNOWN, Profiles
+from timescore_core.composition.shares import Shares, estimate_shares, supporting_genes
+from timescore_core.errors import listing
+from timescore_core.genes.identifiers import match_genes, symbols
+from timescore_core.study import Study
+from timescore_core.threads import one_blas_thread
+
+SAMPLE_COLUMNS = pl.Schema(
+    {"sample_id": pl.String, "identity": pl.String}
+    | dict.fromkeys(("purity", "pluripotent", "pluripotent_lower", "pluripotent_upper"), pl.Float64)
+    | {"off_target": pl.String}
+    | dict.fromkeys(("off_target_fraction", "unexplained", "detection_limit"), pl.Float64)
+    | {"problem": pl.String}
+)
+COLUMNS = pl.Schema(
+    {"sample_id": pl.String, "cell_type": pl.String}
+    | dict.fromkeys(("fraction", "lower", "upper"), pl.Float64)
+    | {"genes": pl.String}
+)
+_DECIMALS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Composition:
+    samples: pl.DataFrame  # one row a sample
+    table: pl.DataFrame  # one row a sample and cell type
+    weights: Floats  # samples x profiles, summing to 1; NaN where the sample could not be judged
+    notes: tuple[str, ...]
+
+    @classmethod
+    def joined(cls, parts: "Sequence[Composition]") -> "Composition":
+        samples, table = pl.concat(part.samples for part in parts), pl.concat(part.table for part in parts)
+        notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
+        return cls(samples, table, np.vstack([part.weights for part in parts]), notes)
+
+
+@one_blas_thread()
+def compose(study: Study, profiles: Profiles) -> Composition:
+    """Shares are of the RNA, and not of the cells."""
+    shared = match_genes(study, profiles.genes)
+    shared.require_plausible_units()
+    names = (*profiles.types, UNEXPLAINED)
+    rows, supports = [], list[list[int]]()
+    bounds = np.full((3, study.samples.height, len(names)), np.nan)
+    weights = np.full((study.samples.height, len(profiles.cell_types)), np.nan)
+    for index, values in enumerate(_on_all_genes(shared, profiles)):
+        sample, one_read = profiles.yardstick.amounts(values, study.units)
+        if problem := _problem(values, sample, study.units == "counts", profiles):
+            rows.append({"identity": UNKNOWN, "unexplained": 1.0, "problem": problem})
+            bounds[:, index] = np.eye(len(names))[-1], np.zeros(len(names)), np.ones(len(names))
+            supports += [[]] * len(names)
+            continue
+        shares = estimate_shares(sample, one_read, profiles)
+        rows.append(_row(shares, profiles))
+        bounds[:, index] = shares.fractions, shares.lower, shares.upper
+        weights[index] = shares.mixture.weights / shares.mixture.weights.sum()
+        genes = supporting_genes(sample, shares, profiles)
+        supports += [genes.get(name, []) for name in names]
+
+    samples = pl.DataFrame(rows, SAMPLE_COLUMNS).with_columns(study.samples["sample_id"])
+    columns = [np.repeat(study.sample_ids, len(names)), names * len(rows), *bounds.reshape(3, -1)]
+    table = pl.DataFrame([*columns, _named(supports, profiles)], COLUMNS, orient="col")
+    notes = list(shared.notes)
+    if poor := samples.drop_nulls("problem")["sample_id"].to_list():
+        notes.append(f"Too poor to tell what is in the dish: {listing(poor)}.")
+    return Composition(
+        samples.with_columns(pl.col(pl.Float64).round(_DECIMALS)), _rounded(table), weights, tuple(notes)
+    )
+
+
+def _on_all_genes(shared: Study, profiles: Profiles) -> Iterator[Floats]:
+    """Each sample, with NaN for the genes that it lacks."""
+    row = {gene: index for index, gene in enumerate(profiles.genes)}
+    rows = np.array([row[gene] for gene in shared.genes])
+    for start in range(0, shared.samples.height, 64):
+        block = np.full((shared.values[0, start : start + 64].size, len(row)), np.nan)
+        block[:, rows] = shared.values[:, start : start + 64].T
+        yield from block
+
+
+def _problem(values: Floats, sample: Floats, is_counts: bool, profiles: Profiles) -> str | None:
+    needed = min(profiles.settings.min_genes, len(profiles.markers) // 2)
+    reads, least = np.nansum(values), min(profiles.settings.min_reads, 10 * np.isfinite(values).sum())
+    if is_counts and reads < least:
+        return f"{reads:,.0f} reads, where {least:,} are needed"
+    if not np.fmax.reduce(values) > np.fmin.reduce(values):
+        return "all its values are missing or the same"
+    if (found := np.count_nonzero(sample[profiles.markers] > 0)) < needed:
+        return f"only {found} of the genes that tell cell types apart are measured, where {needed} are needed"
+    return None
+
+
+def _row(shares: Shares, profiles: Profiles) -> dict[str, Any]:
+    fractions = dict(zip(profiles.types, shares.fractions.tolist(), strict=False))
+    row = {
+        "identity": shares.identity,
+        "purity": fractions.get(shares.identity),
+        "unexplained": shares.fractions[-1],
+    }
+    if shares.identity != UNKNOWN:
+        way = profiles.way_to(shares.identity)
+        share, other = max(
+            ((share, name) for name, share in fractions.items() if name not in way), default=(0, "")
+        )
+        row |= {"off_target": other if round(share, 2) else None, "off_target_fraction": share}
+    if found := shares.leftover:
+        row |= {
+            "pluripotent": found.share,
+            "pluripotent_lower": found.lower,
+            "pluripotent_upper": found.upper,
+        }
+        row["detection_limit"] = found.detection_limit
+    return row
+
+
+def _named(supports: list[list[int]], profiles: Profiles) -> list[str | None]:
+    used = sorted({gene for genes in supports for gene in genes})
+    ids = [profiles.genes[gene] for gene in used]
+    names = {
+        gene: symbol or own for gene, own, symbol in zip(used, ids, symbols(ids) if ids else (), strict=True)
+    }
+    return [", ".join(names[gene] for gene in genes) or None for genes in supports]
+
+
+def _rounded(table: pl.DataFrame) -> pl.DataFrame:
+    """The largest fraction takes the rounding errors, so that they still sum to 1."""
+    table, fraction = table.with_columns(pl.col(pl.Float64).round(_DECIMALS)), pl.col("fraction")
+    is_largest = pl.int_range(pl.len()) == fraction.arg_max()
+    fraction = (fraction + is_largest * (1 - fraction.sum())).over("sample_id").round(_DECIMALS)
+    return table.with_columns(
+        fraction, upper=pl.max_horizontal("upper", fraction), lower=pl.min_horizontal("lower", fraction)
+    )

@@ -1,0 +1,126 @@
+"""Calibration and accuracy, from profiles that are fitted without their own lab."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+import polars as pl
+
+from timescore_core.arrays import Floats, Mask
+from timescore_core.composition.atlas import Atlas
+from timescore_core.composition.building import build_profiles, with_genes_chosen
+from timescore_core.composition.mixture import fit_mixture
+from timescore_core.composition.pluripotency import SURE, estimate_leftover
+from timescore_core.composition.profiles import Profiles
+from timescore_core.composition.settings import TYPICAL, Calibration
+from timescore_core.composition.shares import angle, type_shares
+
+LAB_FOLDS = 7  # a fold has several labs, so that its mixtures can be of two
+MIXTURES_A_FOLD = 30
+MIN_CASES = 20  # of each kind, to calibrate on
+FALSE_UNKNOWN = 2  # its cost, against naming a type that the compendium lacks, which is the rarer case
+LATE = 0.005  # the detection limit of a stage whose own pluripotency genes have gone off
+_ADDED = (0.1, 0.3, 0.5)
+_ONE_READ = 0.05  # that of 20 million
+
+
+@dataclass(frozen=True)
+class Case:
+    kind: str  # "pure", "mixed", or "lacking" when its type was taken out
+    is_right: bool
+    agreement: float
+    scarcity: float
+    added: float = np.nan  # the contaminant's share
+    found: float = np.nan
+    evidence: float = np.nan  # of stem cells, in a type that should have none
+
+
+def calibrated_profiles(samples: Atlas, precursors: Mapping[str, str]) -> Profiles:
+    """One lab's atlas holds out replicates. That measures its accuracy, and says nothing of other labs."""
+    means = samples.averaged()
+    profiles, labs = build_profiles(means, precursors), means.labels["lab"]
+    if labs.n_unique() > 1:
+        folds = (labs.rank("dense").to_numpy() - 1) % LAB_FOLDS
+        cases = [case for fold in np.unique(folds) for case in _lab_cases(means, profiles, folds == fold)]
+    else:
+        cases = list(_replicate_cases(samples, precursors))
+    table = pl.DataFrame(cases) if cases else pl.DataFrame(schema=Case.__annotations__)
+    pure, mixed = table.filter(kind="pure"), table.filter(kind="mixed")
+    accuracy = {
+        "held_out": "labs" if labs.n_unique() > 1 else "replicates",
+        "profiles_tested": pure.height,
+        "identity_accuracy": pure["is_right"].mean(),
+        "contaminant_error": (mixed["found"] - mixed["added"]).abs().mean(),
+    }
+    return replace(profiles, calibration=_calibration(table), accuracy=accuracy)
+
+
+def _lab_cases(means: Atlas, profiles: Profiles, held: Mask) -> Iterator[Case]:
+    types = np.array(profiles.cell_types)
+    if len(set(types[~held])) < 2:
+        return
+    training = with_genes_chosen(profiles, ~held)
+    samples = {k: profiles.yardstick.amounts(means.amounts[:, k], "linear")[0] for k in np.flatnonzero(held)}
+    pure = {k: _case("pure", samples[k], training, types[k]) for k in samples if types[k] in training.types}
+    yield from pure.values()
+    for name in sorted(set(types[held])):
+        if len(set(training.types) - {name}) > 1:
+            lacking = with_genes_chosen(profiles, ~held & (types != name))
+            yield from (_case("lacking", samples[k], lacking, name) for k in samples if types[k] == name)
+    named = [k for k in pure if pure[k].is_right]
+    pairs = [(a, b) for a, b in product(named, named) if types[b] not in profiles.way_to(types[a])[:-1]]
+    pairs = [(a, b) for a, b in pairs if types[a] != profiles.pluripotent and types[a] != types[b]]
+    for number, pair in enumerate(np.random.default_rng(0).permutation(len(pairs))[:MIXTURES_A_FOLD]):
+        (host, other), added = (samples[k] for k in pairs[pair]), _ADDED[number % len(_ADDED)]
+        has = np.isfinite(host + other)
+        mixed = (1 - added) * host + added * other * host[has].sum() / other[has].sum()
+        yield replace(_case("mixed", mixed, training, types[pairs[pair][1]]), added=added)
+
+
+def _replicate_cases(samples: Atlas, precursors: Mapping[str, str]) -> Iterator[Case]:
+    """The last sample of each type that has several."""
+    types = samples.labels["cell_type"]
+    held = (types.is_last_distinct() & types.is_duplicated()).to_numpy()
+    if held.any():
+        training = build_profiles(samples.take(~held).averaged(), precursors)
+        for k in np.flatnonzero(held):
+            yield _case(
+                "pure",
+                training.yardstick.amounts(samples.amounts[:, k], "linear")[0],
+                training,
+                types[int(k)],
+            )
+
+
+def _case(kind: str, sample: Floats, profiles: Profiles, name: str) -> Case:
+    mixture = fit_mixture(sample, _ONE_READ, profiles)
+    shares = dict(zip(profiles.types, type_shares(mixture, profiles).tolist(), strict=True))
+    is_right = max(shares, key=shares.__getitem__) == name
+    is_final = kind == "pure" and name not in (profiles.pluripotent, *profiles.precursors.values())
+    leftover = estimate_leftover(sample, _ONE_READ, mixture, profiles) if is_final else None
+    is_late = leftover and leftover.detection_limit <= LATE
+    found, evidence = shares.get(name, 0.0), leftover.evidence if leftover and is_late else np.nan
+    return Case(kind, is_right, mixture.agreement, mixture.scarcity, found=found, evidence=evidence)
+
+
+def _calibration(cases: pl.DataFrame) -> Calibration:
+    """`unknown` starts where it errs least, over the types that are there and those that are lacking."""
+    mixed, named = cases.filter(kind="mixed"), cases.filter("is_right", kind="pure")
+    lacking = cases.filter(kind="lacking")
+    if min(mixed.height, named.height, lacking.height) < MIN_CASES:
+        return TYPICAL
+    scarcity = named["scarcity"].to_numpy() - named["scarcity"].mean()
+    allowance = max(-float(scarcity @ named["agreement"].to_numpy() / (scarcity @ scarcity + 1e-3)), 0)
+    known, absent = (
+        (part["agreement"] + allowance * part["scarcity"]).to_numpy()
+        for part in (pl.concat([named, mixed]), lacking)
+    )
+    cuts = np.linspace(0, np.quantile(known, 0.2), 200)[:, None]
+    costs = FALSE_UNKNOWN * (known < cuts).mean(axis=1) + (absent >= cuts).mean(axis=1)
+    unknown = float(np.median(cuts[costs <= costs.min() + 0.1]))  # the least is flat, and noisy
+    usual = max(float(np.quantile(known, 0.25)), unknown + 0.01)
+    errors = np.abs(angle(mixed["found"].to_numpy()) - angle(mixed["added"].to_numpy()))
+    evidence = cases["evidence"].drop_nans()
+    doubt = max(np.quantile(evidence, 0.95) - SURE, 0) if len(evidence) >= MIN_CASES else TYPICAL.doubt
+    return Calibration(allowance, usual, unknown, float(np.quantile(errors, 0.9)), float(doubt))

@@ -1,0 +1,61 @@
+"""One sample as a non-negative sum of profiles.
+
+With y the sample, m the sum and s a gene's SD between labs, the fit solves the equations of a gamma model:
+it weighs (y - m) / (s m). A missing marker then pulls the fit down by at most 1 / s, and one that is
+present pulls it up in proportion, which suits labs whose cells switch on only part of a type's markers.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from timescore_core.arrays import Floats
+from timescore_core.composition.nonnegative import nonnegative_minimum
+from timescore_core.composition.profiles import Profiles
+
+_RIDGE = 1e-4  # of each profile's own curvature, since two profiles may be all but the same
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    weights: Floats  # of each profile
+    fitted: Floats  # each gene's amount
+    agreement: (
+        float  # 0 to 1: the cosine between the genes that are on in the sample, and those on in the fit
+    )
+    scarcity: float  # of the types in the fit
+
+
+def fit_mixture(sample: Floats, one_read: float, profiles: Profiles) -> Mixture:
+    settings, members = profiles.settings, profiles.membership
+    has = np.isfinite(sample[profiles.markers])
+    basis = profiles.marker_amounts if has.all() else np.ascontiguousarray(profiles.marker_amounts[:, has])
+    genes, floor = profiles.markers[has], settings.floor + one_read
+    observed, variance = sample[genes] + floor, profiles.spread[genes] ** 2
+
+    weights, fitted = np.zeros(len(basis)), observed + basis.mean(axis=0)  # a start that is never too low
+    for step in range(settings.steps + 1):
+        precision = 1 / (fitted**2 * (variance + one_read / fitted))
+        target = np.minimum(observed, settings.max_ratio * fitted) - floor
+        price = members @ (1 / (weights @ members + settings.small_share * weights.sum())) if step else 0
+        pull = basis @ (precision * target).astype(np.float32) - settings.sparsity * len(genes) * price
+        # Only profiles that are in the sum, or would improve it, need their curvature.
+        held = basis @ (precision * (fitted - floor)).astype(np.float32) if step else -np.inf
+        tried = np.flatnonzero((weights > 0) | (pull > held))
+        scaled = basis[tried] * np.sqrt(precision).astype(np.float32)
+        curvature = (scaled @ scaled.T).astype(np.float64)
+        curvature[np.diag_indices(len(tried))] *= 1 + _RIDGE
+        found = nonnegative_minimum(curvature + 1e-9 * np.eye(len(tried)), pull[tried], weights[tried] > 0)
+        if found.any():  # the later steps are damped, as the weights of the genes move with them
+            weights[tried] += (found - weights[tried]) * (0.7 if step > 1 else 1)
+        elif not step:
+            weights[:] = 1e-9
+        fitted = weights.astype(np.float32) @ basis + floor
+
+    used = weights > 0
+    everywhere = weights[used].astype(np.float32) @ profiles.amounts[used]
+    plain = np.log(np.exp(profiles.marker_levels[has]) + one_read)
+    ours, theirs = (np.maximum(np.log(amounts) - plain, 0) for amounts in (observed, fitted))
+    agreement = ours @ theirs / max(np.linalg.norm(ours) * np.linalg.norm(theirs), 1e-9)
+    scarcity = profiles.scarcity @ weights / weights.sum()
+    return Mixture(weights, everywhere.astype(np.float64), float(agreement), float(scarcity))

@@ -1,0 +1,96 @@
+"""A compendium's linear profiles: the mean amounts of one cell type, at one stage, in one lab."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from timescore_core.arrays import Floats, Indices
+from timescore_core.composition.amounts import Yardstick
+from timescore_core.composition.settings import Calibration, Settings
+
+UNEXPLAINED = "unexplained"
+UNKNOWN = "unknown"
+_PLURIPOTENT = re.compile(r"(?i)pluripotent.*|undifferentiated.*|[hm]?(i?ps|es)c?s?([ _]cells?)?")
+_ARRAYS = ("amounts", "spread", "markers", "pluripotency_genes")
+_LABELS = ("genes", "cell_types", "labs", "stages")
+
+
+@dataclass(frozen=True, eq=False)
+class Profiles:
+    genes: tuple[str, ...]
+    amounts: NDArray[np.float32]  # profiles x genes
+    cell_types: tuple[str, ...]  # of each profile
+    labs: tuple[str, ...]
+    stages: tuple[str, ...]
+    precursors: Mapping[str, str]  # the type that each arises from
+    yardstick: Yardstick
+    spread: Floats  # each gene's SD between labs, in natural logs
+    markers: Indices  # the genes that tell the types apart
+    pluripotency_genes: Indices
+    settings: Settings
+    calibration: Calibration
+    accuracy: Mapping[str, Any] = field(default_factory=dict)  # on held-out labs, or else samples
+
+    @cached_property
+    def types(self) -> tuple[str, ...]:
+        return tuple(sorted(set(self.cell_types)))
+
+    @cached_property
+    def membership(self) -> Floats:
+        """Profiles x types, 1 or 0."""
+        return np.eye(len(self.types))[[self.types.index(name) for name in self.cell_types]]
+
+    @cached_property
+    def scarcity(self) -> Floats:
+        """1 over the labs that have each profile's type. The fewer, the less like them a new lab is."""
+        labs = Counter(cell_type for cell_type, _ in set(zip(self.cell_types, self.labs, strict=True)))
+        return np.array([1 / labs[cell_type] for cell_type in self.cell_types])
+
+    @cached_property
+    def marker_amounts(self) -> NDArray[np.float32]:
+        return np.ascontiguousarray(self.amounts[:, self.markers])
+
+    @cached_property
+    def marker_levels(self) -> Floats:
+        """Their logs in a cell of no type in particular."""
+        logs = np.log(self.marker_amounts + self.settings.floor)
+        return np.asarray((self.membership / self.membership.sum(axis=0)).mean(axis=1) @ logs)
+
+    @property
+    def pluripotent(self) -> str | None:
+        return pluripotent_among(self.types)
+
+    def way_to(self, cell_type: str) -> list[str]:
+        """The type itself, then its precursors, back to the pluripotent cell."""
+        way = [cell_type]
+        while (earlier := self.precursors.get(way[-1], self.pluripotent)) and earlier not in way:
+            way.append(earlier)
+        return way
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        described = {name: getattr(self, name) for name in (*_LABELS, "precursors", "accuracy")}
+        described |= {"settings": asdict(self.settings), "calibration": asdict(self.calibration)}
+        return described, {name: getattr(self, name) for name in _ARRAYS} | vars(self.yardstick)
+
+    @classmethod
+    def from_stored(cls, described: dict[str, Any], arrays: dict[str, Any]) -> Self:
+        return cls(
+            **{name: tuple(described[name]) for name in _LABELS},  # type: ignore[arg-type]
+            **{name: arrays[name] for name in _ARRAYS},
+            precursors=described["precursors"],
+            yardstick=Yardstick(arrays["levels"], arrays["steady"], arrays["lengths"]),
+            settings=Settings(**described["settings"]),
+            calibration=Calibration(**described["calibration"]),
+            accuracy=described["accuracy"],
+        )
+
+
+def pluripotent_among(types: tuple[str, ...]) -> str | None:
+    """The type named like `pluripotent`, `iPSC` or `hESC`."""
+    return next(filter(_PLURIPOTENT.fullmatch, types), None)

@@ -1,0 +1,53 @@
+"""Every number that turns a sample's values into shares. A compendium keeps those that it was built with.
+
+Amounts are in counts per million of a whole genome.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Settings:
+    floor: float  # added before ratios are taken: below it, labs hardly agree
+    max_ratio: float  # of observed to fitted: a gene that is higher still pulls no harder
+    sparsity: float  # the price, for each gene, of naming one more cell type
+    small_share: float  # below which a type pays that price in proportion
+    steps: int
+    min_genes: int  # of those that tell the types apart
+    min_reads: int
+    marker_sd: float  # natural log, of a pluripotency gene between labs' stem cells
+    background_sd: float  # the same, of its level in differentiated cells
+    stage_sd: float  # the same, of all those levels together
+    marker_floor: float  # amounts below this are stray reads, however deep the library
+    independent_markers: float  # the pluripotency genes vary together, and count as this many
+    whole_fit_from: float  # the pluripotent share above which all genes estimate it better than those
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """How held-out labs' samples turned out."""
+
+    allowance: float  # added to a sample's agreement with its fit, divided by the labs that have its type
+    usual_agreement: float  # down to which nothing is unexplained
+    unknown_agreement: float  # at which half is
+    margin: float  # of a 90% interval, on the scale of arcsin(sqrt(share))
+    doubt: float  # log odds against leftover stem cells, at which 19 in 20 differentiated cultures show none
+
+
+DEFAULTS = Settings(
+    floor=5.0,
+    max_ratio=20.0,
+    sparsity=0.0075,
+    small_share=0.03,
+    steps=5,
+    min_genes=100,
+    min_reads=75_000,
+    marker_sd=0.5,
+    background_sd=1.3,
+    stage_sd=1.0,
+    marker_floor=0.1,
+    independent_markers=40.0,
+    whole_fit_from=0.2,
+)
+# For an atlas of too few labs to calibrate itself: rounded from what the catalogue's 20 studies give.
+TYPICAL = Calibration(allowance=0.0, usual_agreement=0.83, unknown_agreement=0.73, margin=0.2, doubt=2.0)

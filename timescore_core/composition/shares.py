@@ -1,0 +1,90 @@
+"""From one sample's amounts to its shares, with what is unexplained and the intervals."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from timescore_core.arrays import Floats
+from timescore_core.composition.mixture import Mixture, fit_mixture
+from timescore_core.composition.pluripotency import Leftover, estimate_leftover
+from timescore_core.composition.profiles import UNEXPLAINED, UNKNOWN, Profiles
+
+_GENES_A_CALL = 8
+_LISTED_FROM = 0.05  # the share from which a type's genes are listed
+
+
+@dataclass(frozen=True, eq=False)
+class Shares:
+    """Each array follows the compendium's types, and ends with what is unexplained."""
+
+    identity: str
+    fractions: Floats
+    lower: Floats
+    upper: Floats
+    mixture: Mixture
+    leftover: Leftover | None
+
+
+def estimate_shares(sample: Floats, one_read: float, profiles: Profiles) -> Shares:
+    mixture, calibration = fit_mixture(sample, one_read, profiles), profiles.calibration
+    explained = type_shares(mixture, profiles)
+    agreement = mixture.agreement + calibration.allowance * mixture.scarcity
+    half = calibration.usual_agreement - calibration.unknown_agreement
+    shortfall = max(calibration.usual_agreement - agreement, 0) / half
+    unexplained = min(shortfall**2 / 2, 1)  # slow to rise, since good cultures scatter too
+    fractions = np.append(explained * (1 - unexplained), unexplained)
+    lower, upper = interval(fractions, calibration.margin)
+    upper[:-1] = interval(explained, calibration.margin)[
+        1
+    ]  # what is unexplained may be any of them after all
+
+    leftover = estimate_leftover(sample, one_read, mixture, profiles)
+    if leftover and profiles.pluripotent:
+        stem = profiles.types.index(profiles.pluripotent)
+        trust = min(min(explained[stem], leftover.share) / profiles.settings.whole_fit_from, 1)
+        own = np.array([leftover.share, leftover.lower, leftover.upper])
+        found = trust * np.array([fractions[stem], lower[stem], upper[stem]]) + (1 - trust) * own
+        rest = 1 - fractions[stem]
+        for values in (fractions, lower, upper):
+            values[:] = np.minimum(values * (1 - found[0]) / max(rest, 1e-9), 1)
+        fractions[stem], lower[stem], upper[stem] = found
+        fractions[-1] += max(1 - fractions.sum(), 0)  # all seemed pluripotent, and yet those genes are off
+        upper = np.maximum(upper, fractions)
+        leftover = replace(leftover, share=found[0], lower=found[1], upper=found[2])
+    identity = (*profiles.types, UNKNOWN)[int(fractions.argmax())]
+    return Shares(identity, fractions, lower, upper, mixture, leftover)
+
+
+def type_shares(mixture: Mixture, profiles: Profiles) -> Floats:
+    return np.asarray(mixture.weights @ profiles.membership / mixture.weights.sum())
+
+
+def angle(shares: Floats) -> Floats:
+    """The scale on which a share's error is about the same, whatever its size."""
+    return np.arcsin(np.sqrt(np.clip(shares, 0, 1)))
+
+
+def interval(shares: Floats, margin: float) -> tuple[Floats, Floats]:
+    lower, upper = (np.sin(np.clip(angle(shares) + side, 0, np.pi / 2)) ** 2 for side in (-margin, margin))
+    return lower, upper
+
+
+def supporting_genes(sample: Floats, shares: Shares, profiles: Profiles) -> dict[str, list[int]]:
+    """For each type that is called, the genes that are on, and that the other types would leave off."""
+    weights, fitted, floor = shares.mixture.weights, shares.mixture.fitted, profiles.settings.floor
+    found = {}
+    for index in np.flatnonzero(shares.fractions >= _LISTED_FROM):
+        if index == len(profiles.types):
+            name, genes = UNEXPLAINED, np.arange(len(sample))
+            support = np.log((sample + floor) / (fitted + floor)) / profiles.spread
+        else:
+            name, genes = profiles.types[index], profiles.markers
+            members = profiles.membership[:, index]
+            own = (weights * members).astype(np.float32) @ profiles.marker_amounts
+            elsewhere = np.maximum(fitted[genes] - own, np.exp(profiles.marker_levels))
+            support = np.log((np.minimum(sample[genes], own) + floor) / elsewhere)
+        if name == profiles.pluripotent and len(profiles.pluripotency_genes):
+            genes, support = profiles.pluripotency_genes, sample[profiles.pluripotency_genes]
+        candidates = np.flatnonzero(support > 0)
+        found[name] = genes[candidates[np.argsort(-support[candidates])[:_GENES_A_CALL]]].tolist()
+    return found
