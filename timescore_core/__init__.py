@@ -1,4 +1,4 @@
-"""Timing scores and PhysioSpace for bulk RNA-seq.
+"""Composition, timing scores and PhysioSpace for bulk RNA-seq.
 
 Each name is imported when first used, so that scoring never waits for the compiler or for SciPy.
 """
@@ -7,10 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from timescore_core.checking.batch import check, estimate_composition
+    from timescore_core.checking.options import CheckOptions, Criteria
     from timescore_core.errors import TimescoreError
     from timescore_core.library import fit_reference, map_fold_changes
-    from timescore_core.physiospace.compendia.compendium import Compendium
     from timescore_core.physiospace.compendia.building import build_compendium
+    from timescore_core.physiospace.compendia.compendium import Compendium
     from timescore_core.physiospace.mapping import map_gene_lists, map_study
     from timescore_core.physiospace.options import MapOptions, SignatureOptions
     from timescore_core.readers.dataset import read_study
@@ -23,7 +25,9 @@ if TYPE_CHECKING:
     from timescore_core.timing.scoring.scores import score
 
 _MODULES = {
+    "CheckOptions": "checking.options",
     "Compendium": "physiospace.compendia.compendium",
+    "Criteria": "checking.options",
     "DelayOptions": "timing.options",
     "Fit": "timing.fit",
     "FitOptions": "timing.options",
@@ -35,6 +39,8 @@ _MODULES = {
     "Study": "study",
     "TimescoreError": "errors",
     "build_compendium": "physiospace.compendia.building",
+    "check": "checking.batch",
+    "estimate_composition": "checking.batch",
     "estimate_delay": "timing.delay.comparison",
     "fit_reference": "library",
     "map_fold_changes": "library",
@@ -44,9 +50,10 @@ _MODULES = {
     "score": "timing.scoring.scores",
 }
 __all__ = [
-    "Compendium", "DelayOptions", "Fit", "FitOptions", "MapOptions", "ReadOptions", "Reference",
-    "ScoreOptions", "SignatureOptions", "Study", "TimescoreError", "build_compendium", "estimate_delay",
-    "fit_reference", "map_fold_changes", "map_gene_lists", "map_study", "read_study", "score",
+    "CheckOptions", "Compendium", "Criteria", "DelayOptions", "Fit", "FitOptions", "MapOptions",
+    "ReadOptions", "Reference", "ScoreOptions", "SignatureOptions", "Study", "TimescoreError",
+    "build_compendium", "check", "estimate_composition", "estimate_delay", "fit_reference",
+    "map_fold_changes", "map_gene_lists", "map_study", "read_study", "score",
 ]  # fmt: skip
 
 

@@ -2,8 +2,9 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
@@ -17,6 +18,7 @@ from timescore_core.errors import TimescoreError
 T = TypeVar("T")
 R = TypeVar("R")
 
+_IN_FLIGHT = 4
 _WORKER = "timescore-worker"
 _blas_lock, _blas_limit, _blas_users = threading.Lock(), ExitStack(), 0
 
@@ -63,6 +65,19 @@ def as_threads_finish(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]
         return
     with ThreadPoolExecutor(thread_count(), _WORKER) as pool:
         yield from pool.map(work, items)
+
+
+def few_at_a_time(work: Callable[[T], R], items: Iterable[T], executor: Executor | None) -> Iterator[R]:
+    """`Executor.map` would read every item into memory before the first is worked on."""
+    if executor is None:
+        yield from map(work, items)
+        return
+    pending: deque[Future[R]] = deque()
+    for item in items:
+        pending.append(executor.submit(work, item))
+        if len(pending) == _IN_FLIGHT:
+            yield pending.popleft().result()
+    yield from (future.result() for future in pending)
 
 
 def map_samples(work: Callable[[Floats], R], values: Floats) -> list[R]:

@@ -21,7 +21,7 @@ def main() -> None:
     # What is imported lives to the end, and searching it for cycles would take a seventh of a `score`.
     gc.disable()
     atexit.register(gc.freeze)
-    commands = PROJECT_COMMANDS + ONE_OFF_COMMANDS
+    commands = ("check", *ONE_OFF_COMMANDS, *PROJECT_COMMANDS)
     app = typer.Typer(
         add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
     )
@@ -48,4 +48,4 @@ def _show_version(wanted: bool) -> None:
 def _timescore(
     version: bool = typer.Option(False, "--version", help="Show the version.", callback=_show_version),
 ) -> None:
-    """How far along is each culture, what is it turning into, and can you trust that?"""
+    """What is in the dish, how far along is it, and can you use it? Start with 'timescore check FILE'."""

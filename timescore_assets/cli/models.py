@@ -8,10 +8,13 @@ import typer
 
 from timescore_core.errors import TimescoreError, listing, suggestion
 
-ReferenceName = Annotated[
-    str,
-    typer.Option(help="A reference folder, or a name in the project or the catalogue.", metavar="DIR|NAME"),
-]
+REFERENCE_HELP = "A reference folder, or a name in the project or the catalogue."
+ReferenceName = Annotated[str, typer.Option(help=REFERENCE_HELP, metavar="DIR|NAME")]
+
+
+def is_ready(folder: Path) -> bool:
+    """Whether the model is the catalogue's."""
+    return folder.parent.parent.name == "catalogue" and (folder / ".built.json").exists()
 
 
 def model_folder(kind: Literal["reference", "compendium"], text: str, project: Path) -> Path:

@@ -30,10 +30,12 @@ def report_reference(out: Path, dataset: Path, fit: "Fit", study: "Study", gene_
     _announce(write_reference_report(out, name_of(out), fit, study, {"Data": name_of(dataset)}, gene_sets))
 
 
-def report_compendium(out: Path, dataset: Path, compendium: "Compendium") -> None:
+def report_compendium(out: Path, datasets: list[Path], compendium: "Compendium") -> None:
     from timescore_core.report.compendium import write_compendium_report
 
-    _announce(write_compendium_report(out, name_of(out), compendium, {"Data": name_of(dataset)}))
+    _announce(
+        write_compendium_report(out, name_of(out), compendium, {"Data": ", ".join(map(name_of, datasets))})
+    )
 
 
 def report_scores(

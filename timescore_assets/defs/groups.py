@@ -1,6 +1,6 @@
 """All declared assets, and the plan that they give for a project."""
 
-from timescore_assets.defs.cohorts.assets import cohorts
+from timescore_assets.defs.cohorts.report import cohorts
 from timescore_assets.defs.compendia.assets import compendia
 from timescore_assets.defs.references.assets import references
 from timescore_assets.defs.resources import project_resources

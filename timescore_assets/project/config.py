@@ -1,8 +1,10 @@
 """`timescore.toml`: the settings of a whole project. Every key is optional, and so is the file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import Any
 
+from timescore_core.checking.options import Criteria
 from timescore_core.errors import TimescoreError
 from timescore_core.options import require_between
 from timescore_core.options_file import read_toml, typed_options
@@ -20,6 +22,7 @@ class Config:
     mlflow_uri: str = ""  # a server or database in place of the embedded store
     mlflow_prefix: str = ""  # keeps apart the models of projects that share a registry
     dask_scheduler: str = ""
+    criteria: dict[str, Any] = field(default_factory=dict)  # those of the file's keys that are `Criteria`
 
     def __post_init__(self) -> None:
         require_between("quiet_seconds", self.quiet_seconds, 0, 86_400)
@@ -31,6 +34,11 @@ def read_config(root: Path) -> Config:
     path = root / CONFIG_FILE
     try:
         typed = read_toml(path) if path.is_file() else {}
-        return Config(**typed_options({key: value for key, value in typed.items() if value != ""}, [Config]))
+        if "criteria" in typed:
+            raise TimescoreError("Write each criterion as a key of its own, with no [criteria] above it.")
+        found = typed_options({key: value for key, value in typed.items() if value != ""}, [Config, Criteria])
+        criteria = {each.name: found.pop(each.name) for each in fields(Criteria) if each.name in found}
+        Criteria(**criteria)
+        return Config(**found, criteria=criteria)
     except ValueError as error:
         raise TimescoreError(f"{path}: {error}") from error

@@ -81,7 +81,9 @@ def scan_dataset(project: Project, kind: Kind, name: str, path: Path) -> Dataset
             return Dataset(kind, name, path, arriving="Its folder holds no data yet.")
         if partial := [label for label in files if label.endswith(_PARTIAL)]:
             raise StillWriting(partial[0])
-        settings = with_implied(read_settings(path, kind))
+        settings = (project.config.criteria if kind == "cohort" else {}) | with_implied(
+            read_settings(path, kind)
+        )
         files.pop(SETTINGS_FILE, None)
         files |= {_named_by(key): value for key, value in settings.items() if isinstance(value, Path)}
         found = checksums(files, project.state / "checksums" / FOLDERS[kind] / f"{slug(name)}.json")

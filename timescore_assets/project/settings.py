@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
+from timescore_core.checking.options import CheckOptions, Criteria
 from timescore_core.errors import TimescoreError
 from timescore_core.options import make_options, option
 from timescore_core.options_file import read_toml, typed_options
@@ -47,7 +48,7 @@ class ReportOptions:
 OPTIONS: dict[Kind, tuple[type, ...]] = {
     "reference": (SourceOptions, ReadOptions, FitOptions, EnrichmentOptions, ReportOptions),
     "compendium": (SourceOptions, ReadOptions, SignatureOptions, ReportOptions),
-    "cohort": (SourceOptions, ReadOptions, DelayOptions, MapOptions, ReportOptions),
+    "cohort": (SourceOptions, ReadOptions, DelayOptions, MapOptions, CheckOptions, Criteria, ReportOptions),
 }
 
 

@@ -15,6 +15,7 @@ _STORAGE = {"default_block_size": "16384", "storage_compatibility_version": "v1.
 
 _SCORED = "cohort TEXT, reference TEXT, model_version BIGINT"
 _MAPPED = "cohort TEXT, compendium TEXT, model_version BIGINT, contrast TEXT, signature TEXT"
+_COMPOSED = "cohort TEXT, compendium TEXT, model_version BIGINT, sample_id TEXT"
 _PHYSIO = "score DOUBLE, effect DOUBLE, pvalue DOUBLE, padj DOUBLE"
 _SCORES = """sample_id TEXT, observed_time DOUBLE, predicted_time DOUBLE, differentiation_score DOUBLE,
     squared_distance DOUBLE, nearest_time DOUBLE, lower DOUBLE, upper DOUBLE, status TEXT,
@@ -22,6 +23,10 @@ _SCORES = """sample_id TEXT, observed_time DOUBLE, predicted_time DOUBLE, differ
 
 # Each table's leading columns, which it has even when it has no rows. The steps' files add the rest.
 TABLES = {
+    "verdicts": """cohort TEXT, sample_id TEXT, verdict TEXT, reasons TEXT, identity TEXT, purity DOUBLE,
+        pluripotent DOUBLE, reference TEXT, observed_time DOUBLE, predicted_time DOUBLE""",
+    "identities": f"{_COMPOSED}, identity TEXT, purity DOUBLE, pluripotent DOUBLE",
+    "composition": f"{_COMPOSED}, cell_type TEXT, fraction DOUBLE, lower DOUBLE, upper DOUBLE",
     "scores": f"{_SCORED}, {_SCORES}",
     "score_history": f"{_SCORED}, {_SCORES}",
     "possible_swaps": f"{_SCORED}, sample_id TEXT",

@@ -17,6 +17,7 @@ from timescore_core.storage import to_tsv
 
 OUT_OF_DATE = "OUT_OF_DATE.txt"
 _EXPORTED = (
+    *("verdicts", "composition", "identities"),
     *("scores", "possible_swaps", "reference_ranking", "physioscores", "drivers"),
     *("delay", "delay_genes", "delay_tissues", "tissue_naming"),
 )

@@ -1,7 +1,9 @@
 """The composition of each sample of a study. No result depends on the other samples."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from timescore_core.composition.shares import Shares, estimate_shares, supportin
 from timescore_core.errors import listing
 from timescore_core.genes.identifiers import match_genes, symbols
 from timescore_core.study import Study
-from timescore_core.threads import one_blas_thread
+from timescore_core.threads import few_at_a_time, one_blas_thread
 
 SAMPLE_COLUMNS = pl.Schema(
     {"sample_id": pl.String, "identity": pl.String}
@@ -37,11 +39,14 @@ class Composition:
     weights: Floats  # samples x profiles, summing to 1; NaN where the sample could not be judged
     notes: tuple[str, ...]
 
-    @classmethod
-    def joined(cls, parts: "Sequence[Composition]") -> "Composition":
-        samples, table = pl.concat(part.samples for part in parts), pl.concat(part.table for part in parts)
-        notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
-        return cls(samples, table, np.vstack([part.weights for part in parts]), notes)
+
+def compose_chunks(
+    chunks: Iterable[Study], profiles: Profiles, executor: Executor | None = None
+) -> Composition:
+    parts = list(few_at_a_time(partial(compose, profiles=profiles), chunks, executor))
+    samples, table = pl.concat(part.samples for part in parts), pl.concat(part.table for part in parts)
+    notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
+    return Composition(samples, table, np.vstack([part.weights for part in parts]), notes)
 
 
 @one_blas_thread()

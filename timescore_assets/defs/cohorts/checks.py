@@ -2,12 +2,15 @@
 
 from timescore_assets.defs.references.checks import check_error
 from timescore_assets.store.declarations import Check
+from timescore_core.checking.batch import Checked
+from timescore_core.errors import listing
 from timescore_core.timing.fit import Fit
 
 MIN_GENE_SHARE = 0.5
 MAX_UNDATED_SHARE = 0.2
 
 GENE_OVERLAP = {"gene_overlap": f"The cohort has {MIN_GENE_SHARE:.0%} of the model's genes."}
+VERDICTS = {"cultures_pass": "Every culture passes the criteria."}
 SUMMARY = {
     "undated_share": f"The best reference leaves at most {MAX_UNDATED_SHARE:.0%} of samples undated.",
     "reference_error": "The version that dates the samples passes validation_error.",
@@ -30,3 +33,13 @@ def reference_error(name: str, fit: Fit) -> Check:
 def undated_share(reference: str, undated: int, samples: int) -> Check:
     message = f"{reference} leaves {undated:,} of {samples:,} samples undated."
     return Check("undated_share", undated <= MAX_UNDATED_SHARE * samples, message)
+
+
+def all_pass(checked: Checked) -> Check:
+    """Those that fail are named, or else those to review."""
+    verdict = "fail" if checked.counts["fail"] else "review"
+    worst = [
+        f"{name} ({why})"
+        for name, why in checked.table.filter(verdict=verdict)["sample_id", "reasons"].rows()
+    ]
+    return Check("cultures_pass", not worst, f"{checked.headline} {listing(worst, 3)}".strip())

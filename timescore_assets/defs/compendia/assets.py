@@ -12,8 +12,8 @@ from timescore_assets.store.declarations import AssetGroup, Output
 from timescore_assets.store.steps import FILES, MODEL, Step
 from timescore_assets.store.warehouse import Warehouse
 from timescore_core.errors import TimescoreError
-from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.compendia.building import build_compendium
+from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.options import SignatureOptions
 from timescore_core.physiospace.tissue_naming import name_tissues, naming_accuracy
 
@@ -21,10 +21,12 @@ compendia = AssetGroup("compendium")
 raw_tables = raw_tables_of(compendia)
 
 
-@compendia.asset(code_version="1", settings=(SignatureOptions,), figure="dendrogram")
+@compendia.asset(code_version="2", settings=(SignatureOptions,), figure="dendrogram")
 def signatures(step: Step, folder: Path, raw_tables: Step, warehouse: Warehouse) -> Output:
-    """One signature a tissue, high for the genes that mark it."""
-    compendium = build_compendium(warehouse.study(raw_tables), step.options(SignatureOptions))
+    """One signature a tissue, high for the genes that mark it, and the profiles for a composition."""
+    compendium = build_compendium(
+        {step.dataset.name: warehouse.study(raw_tables)}, step.options(SignatureOptions)
+    )
     compendium.save(folder)
     long = [
         pl.DataFrame({"signature": column.name, "gene_id": compendium.genes, "value": column})
@@ -32,6 +34,8 @@ def signatures(step: Step, folder: Path, raw_tables: Step, warehouse: Warehouse)
     ]
     facts = {"signatures": len(compendium.signatures), "genes": len(compendium.genes)}
     headline = f"{facts['signatures']:,} signatures of {facts['genes']:,} genes."
+    if compendium.profiles:
+        facts |= {name: value for name, value in compendium.profiles.accuracy.items() if name != "held_out"}
     return Output(headline, {"signatures": pl.concat(long)}, facts, compendium.notes)
 
 

@@ -52,6 +52,14 @@ def build_compendium(
     return replace(compendium, profiles=profiles, notes=(*compendium.notes, *_notes(profiles)))
 
 
+def with_cell_types(study: Study, options: SignatureOptions) -> Study:
+    """The samples that the options choose, with their types in the column `cell_type`."""
+    study = study.only(options.only)
+    return replace(
+        study, samples=study.samples.with_columns(cell_type=study.samples[tissue_column(study, options)])
+    )
+
+
 def _labelled(study: Study, options: SignatureOptions) -> Study:
     """The usable samples that have a type. A type's stages are those of a column `stage`, or `day`."""
     study = study.only(options.only)

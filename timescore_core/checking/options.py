@@ -1,0 +1,37 @@
+"""What a batch is expected to be, and the criteria that it is held to."""
+
+from dataclasses import dataclass, fields
+
+from timescore_core.options import Options, TimeOptions, option, require_between
+
+
+@dataclass(frozen=True)
+class CheckOptions(TimeOptions):
+    expect: str | None = option(
+        None, "The cell type aimed for. A sheet's 'expected' column comes first.", "TYPE"
+    )
+
+
+@dataclass(frozen=True)
+class Criteria(Options):
+    """Starting points for research use. Shares are of the RNA, from 0 to 1."""
+
+    max_pluripotent: float = option(0.01, "Fail a differentiated culture that surely has more stem cells.")
+    min_purity: float = option(0.7, "Review a culture whose main type has a smaller share.")
+    max_off_target: float = option(0.2, "Review a culture in which one off-target type reaches this share.")
+    max_detection_limit: float = option(
+        0.05, "Review a differentiated culture that could hide more stem cells."
+    )
+    differentiated_by: float = option(
+        10.0, "The day from which no stem cells or earlier stage should be left."
+    )
+    check_day: bool = option(True, "Review a culture whose recorded day is outside its date's interval.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("max_pluripotent", "min_purity", "max_off_target", "max_detection_limit"):
+            require_between(name, getattr(self, name), 0, 1)
+        require_between("differentiated_by", self.differentiated_by, 0, 10_000)
+
+    def __str__(self) -> str:
+        return "; ".join(f"{each.name} = {str(getattr(self, each.name)).lower()}" for each in fields(self))
