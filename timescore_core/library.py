@@ -1,5 +1,6 @@
 """The two library functions that read as well as compute. The methods themselves take a `Study`."""
 
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from typing import Any
 
@@ -16,21 +17,29 @@ from timescore_core.timing.fit import Fit
 from timescore_core.timing.options import FitOptions
 from timescore_core.timing.reference.building import fit_trajectory
 from timescore_core.timing.reference.course import time_course
+from timescore_core.timing.reference.labs import pool_courses
 from timescore_core.timing.reference.selection import select_temporal_genes
 from timescore_core.timing.validation.accuracy import validate
 from timescore_core.timing.validation.folds import Progress, fit_folds
 
 
 def fit_reference(
-    study: Study,
+    study: Study | Sequence[Study] | Mapping[str, Study],
     options: FitOptions | None = None,
     *,
     normalized: Study | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Fit:
-    """Select genes, fit the trajectory and validate it. `executor` runs the folds."""
+    """Select genes, fit the trajectory and validate it. `executor` runs the folds.
+
+    Several studies are several labs, under their names if they are given as a mapping.
+    """
     options = options or FitOptions()
+    if isinstance(study, Sequence):
+        study = {f"lab {number + 1}": each for number, each in enumerate(study)}
+    if isinstance(study, Mapping):
+        study, options = pool_courses(study, options)
     if options.normalized and not normalized:
         normalized = read_study(options.normalized, ReadOptions(units="log"))
     with one_blas_thread():

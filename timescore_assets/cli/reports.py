@@ -24,10 +24,13 @@ ReportTarget = Annotated[
 ]
 
 
-def report_reference(out: Path, dataset: Path, fit: "Fit", study: "Study", gene_sets: Path | None) -> None:
+def report_reference(
+    out: Path, datasets: list[Path], fit: "Fit", study: "Study", gene_sets: Path | None
+) -> None:
     from timescore_core.report.reference import write_reference_report
 
-    _announce(write_reference_report(out, name_of(out), fit, study, {"Data": name_of(dataset)}, gene_sets))
+    provenance = {"Data": ", ".join(map(name_of, datasets))}
+    _announce(write_reference_report(out, name_of(out), fit, study, provenance, gene_sets))
 
 
 def report_compendium(out: Path, datasets: list[Path], compendium: "Compendium") -> None:

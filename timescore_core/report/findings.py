@@ -8,7 +8,7 @@ import polars as pl
 from timescore_core.errors import listing
 from timescore_core.report.contrasts import contrast_name, is_relative, surest
 from timescore_core.report.results import TimingResults
-from timescore_core.report.wording import UNDATED, cautions, counted, lacking_intervals, span
+from timescore_core.report.wording import UNDATED, cautions, counted, lacking_intervals, span, widening
 from timescore_core.timing.delay.comparison import Delay
 from timescore_core.timing.scoring.swaps import possible_swaps
 
@@ -37,6 +37,8 @@ def placings(scores: pl.DataFrame) -> Iterator[str]:
     for status, doubt in _DOUBTS.items():
         if (rows := scores.filter(status=status)).height:
             yield f"{_placed(rows)}, but {doubt}: {_names(rows)}."
+    if (rows := scores.filter(status="mixed")).height:
+        yield f"{_are(rows)} mixed, and dated by the main population: {_names(rows)}."
     for status, meaning in UNDATED.items():
         if (rows := scores.filter(status=status)).height:
             yield (
@@ -66,7 +68,7 @@ def doubts(timing: TimingResults) -> Iterator[str]:
         )
     unfamiliar = reference.settings.intervals.unfamiliar
     if (unlike := dated.filter(pl.col("misfit") > unfamiliar)).height:
-        widened = " Its interval is widened to whole timepoints." if unlike["calibrated_on"].count() else ""
+        widened = f" Its interval is {widening(reference)}." if unlike["calibrated_on"].count() else ""
         yield (
             f"For {counted(unlike.height, 'dated sample')}, the squared distance from the trajectory is over "
             f"{unfamiliar:g} times the reference's usual, as is common for another lab's. The reference's "

@@ -30,10 +30,16 @@ def index_page(entries: Iterable[IndexEntry]) -> bytes:
 
 def reference_figures(metrics: Mapping[str, Any]) -> dict[str, str]:
     """A reference's headline figures, from the content of its `metrics.json`."""
-    found = metrics[metrics["default"]]
+    found, unit = metrics[metrics["default"]], metrics["time_unit"]
+    if (labs := metrics.get("between_labs")) and labs["mae"] is not None:
+        figures = {"Mean error between labs": f"{labs['mae']:.2f} {unit}"}
+        if labs["coverage"] is not None:
+            figures["Coverage of 90% intervals"] = f"{labs['coverage']:.0%}"
+        within = {} if found["mae"] is None else {"Mean error within labs": f"{found['mae']:.2f} {unit}"}
+        return figures | within | {"Held-out labs": f"{labs['labs']:,}"}
     if found["mae"] is None:
         return {"Held-out error": "unvalidated"}
-    figures = {"Held-out mean error": f"{found['mae']:.2f} {metrics['time_unit']}"}
+    figures = {"Held-out mean error": f"{found['mae']:.2f} {unit}"}
     if found["r"] is not None:
         figures["Pearson r"] = f"{found['r']:.3f}"
     if found["coverage"] is not None:

@@ -14,7 +14,7 @@ from timescore_core.report.wording import (
     counted,
     gene_rules,
     held_out_limit,
-    held_out_lines,
+    held_out_unit,
     intervals,
     scale_name,
     span,
@@ -43,7 +43,6 @@ def software() -> str:
 def reference_methods(name: str, model: Fit | Reference, scores: pl.DataFrame | None = None) -> str:
     """`scores` are those of a cohort, if one was dated."""
     reference = model.reference if isinstance(model, Fit) else model
-    replicated = reference.trajectory.residual_df > 0
     *first, last = gene_rules(reference).values()
     rules = f"{', '.join(first)}, and {last}" if first else last
     sentences = [
@@ -51,9 +50,13 @@ def reference_methods(name: str, model: Fit | Reference, scores: pl.DataFrame | 
         f"{len(reference.times)} timepoints, from {span(reference)}.",
         f"Its {len(reference.temporal):,} temporal genes are those with {rules}.",
         f"Each sample was put on the reference's scale ({scale_name(reference)}) and dated on its own by "
-        "projection onto the polyline through the timepoint means (after Khan's differentiation timing "
-        f"score), {_PROJECTIONS[reference.method if replicated else 'polyline']}.",
+        f"projection onto {_path(reference)}.",
     ]
+    if isinstance(model, Fit) and (labs := model.metrics.get("between_labs")) and labs["mae"] is not None:
+        sentences.append(
+            f"With each of its {labs['labs']} labs left out in turn, the mean absolute error was "
+            f"{labs['mae']:.2f} {reference.time_unit} over {labs['samples']:,} samples in the others' span."
+        )
     if reference.shortfall:
         sentences.append("It did not clearly beat guessing the middle of the course, so it gives no dates.")
     if not reference.validated:
@@ -63,13 +66,24 @@ def reference_methods(name: str, model: Fit | Reference, scores: pl.DataFrame | 
         shared = " The supplied normalisation was not refitted." if reference.scale.kind == "supplied" else ""
         sentences.append(
             f"In cross-validation within the reference ({folds} folds of "
-            f"{'whole lines' if held_out_lines(model) else 'replicates'}, with gene selection and the "
+            f"{held_out_unit(model)}, with gene selection and the "
             f"trajectory refitted in each), the mean absolute error was {found['mae']:.2f} "
             f"{reference.time_unit} over {found['samples']:,} samples, all taken at its timepoints."
             f"{held_out_limit(model)}{shared}"
         )
     sentences.append(calibration(reference) if scores is None else intervals(scores, reference))
     return " ".join(sentences)
+
+
+def _path(reference: Reference) -> str:
+    if reference.smooth_path:
+        differing = "labs and replicates" if reference.labs else "replicates"
+        return f"a smooth path through the course, after shrinking the directions in which {differing} differ"
+    method = reference.method if reference.trajectory.residual_df else "polyline"
+    return (
+        "the polyline through the timepoint means (after Khan's differentiation timing score), "
+        f"{_PROJECTIONS[method]}"
+    )
 
 
 def cohort_methods(results: CohortResults) -> str:

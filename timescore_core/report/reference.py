@@ -38,7 +38,15 @@ def write_reference_report(
         f"{len(reference.samples):,} samples at {len(reference.times)} timepoints, and on "
         f"{len(reference.temporal):,} genes that change with time."
     )
-    if reference.validated:
+    if reference.labs:
+        page.say(
+            f"It pools {len(reference.labs)} labs. A date is the time at which their cultures, on "
+            "average, reach the sample's state. So a fast protocol is dated later than its own calendar "
+            "says, and a slow one earlier."
+        )
+    if reference.calibrated_on == "labs":
+        page.say(calibration(reference))
+    elif reference.validated and reference.calibrated_on != "timepoints":
         page.say(
             "The held-out samples were taken at the reference's own timepoints, which is the easiest case. "
             "A sample between two timepoints is dated less well, the more so the further they are apart."
@@ -48,6 +56,10 @@ def write_reference_report(
     page.warn(*cautions(reference))
     if reference.validated and (limit := held_out_limit(fit)):
         page.warn(limit.strip())
+
+    if reference.labs:
+        page.section("Labs")
+        _labs(page, fit)
 
     page.section("Time course")
     page.table("Samples by time", tables.samples_by_time(fit, study))
@@ -84,6 +96,20 @@ def _gene_sets(page: Page, fit: Fit, gmt: Path | None) -> GeneSets | None:
     except TimescoreError as error:
         page.warn(f"The figures have no enrichment panels. {error}")
         return None
+
+
+def _labs(page: Page, fit: Fit) -> None:
+    caption = (
+        "A pace above 1 is faster than the other labs'. A lab's error is that of a reference fitted "
+        "without it, over the times that the others span. A lab that has only the first timepoint shows "
+        "how labs differ."
+    )
+    page.table("Labs, and the error when each is left out", tables.labs(fit), caption)
+    page.table(
+        "Labs at each stretch", tables.labs_by_stretch(fit), "Where there are fewer, intervals are wider."
+    )
+    if fit.validation.labs.height:
+        page.figure("between_labs", "Each lab on the others' reference", held_out.by_lab, fit)
 
 
 def _validation(page: Page, fit: Fit) -> None:

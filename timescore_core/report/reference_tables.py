@@ -7,6 +7,7 @@ from timescore_core.report.wording import gene_rules
 from timescore_core.study import Study
 from timescore_core.timing.fit import Fit
 from timescore_core.timing.options import METHODS
+from timescore_core.timing.reference.labs import stretches
 
 
 def samples_by_time(fit: Fit, study: Study) -> pl.DataFrame:
@@ -17,6 +18,30 @@ def samples_by_time(fit: Fit, study: Study) -> pl.DataFrame:
         lines = study.samples.select("sample_id", line=study.samples[reference.group])
         samples, counts["Lines"] = samples.join(lines, "sample_id", "left"), pl.n_unique("line")
     return samples.group_by(time).agg(**counts).sort(time)
+
+
+def labs(fit: Fit) -> pl.DataFrame:
+    unit, errors = fit.reference.time_unit, {row["held_out"]: row for row in fit.validation.by_lab.to_dicts()}
+    rows = [
+        {
+            "Lab": lab.name,
+            "Samples": lab.samples,
+            f"From ({unit})": lab.first,
+            "To": lab.last,
+            "Pace": lab.pace,
+            f"Mean error ({unit})": errors.get(lab.name, {}).get("mae"),
+            "Coverage": errors.get(lab.name, {}).get("coverage"),
+            "Protocols": ", ".join(lab.protocols) or None,
+        }
+        for lab in sorted(fit.reference.labs, key=lambda lab: lab.first == lab.last == fit.reference.times[0])
+    ]
+    table = pl.DataFrame(rows, infer_schema_length=None)
+    return table.select(column for column in table if column.count())
+
+
+def labs_by_stretch(fit: Fit) -> pl.DataFrame:
+    rows = [(first, last, ", ".join(names) or "none") for first, last, names in stretches(fit.reference.labs)]
+    return pl.DataFrame(rows, [f"From ({fit.reference.time_unit})", "To", "Labs"], orient="row")
 
 
 def gene_filters(fit: Fit) -> pl.DataFrame:

@@ -6,6 +6,11 @@ from timescore_core.timing.fit import Fit
 from timescore_core.timing.reference.model import Reference
 
 _CALIBRATION = {
+    "labs": "The 90% intervals are calibrated on the reference's held-out labs.",
+    "timepoints": (
+        "The 90% intervals are calibrated on the held-out timepoints of one series, "
+        "so they understate the error for a new line or batch."
+    ),
     "lines": "The 90% intervals are calibrated on the reference's held-out lines.",
     "replicates": (
         "The 90% intervals are calibrated on the reference's replicates only, "
@@ -39,9 +44,13 @@ def intervals(scores: pl.DataFrame, reference: Reference) -> str:
     if widened := scores.filter(unlike)["calibrated_on"].count():
         sentences.append(
             f"The calibration does not cover {counted(widened, 'sample')} unlike the reference's own, for "
-            "which the interval is widened to whole timepoints."
+            f"which the interval is {widening(reference)}."
         )
     return " ".join(sentences)
+
+
+def widening(reference: Reference) -> str:
+    return "widened" if reference.smooth_path else "widened to whole timepoints"
 
 
 def lacking_intervals(scores: pl.DataFrame, reference: Reference) -> list[str]:
@@ -56,18 +65,27 @@ def cautions(reference: Reference) -> list[str]:
     if reference.shortfall:
         return [reference.shortfall]
     found = [] if reference.validated else [UNVALIDATED]
-    return found if reference.calibrated_on == "lines" else [*found, calibration(reference)]
+    return found if reference.calibrated_on in ("labs", "lines") else [*found, calibration(reference)]
 
 
 def held_out_lines(fit: Fit) -> bool:
-    """Whether validation held out whole lines, and not replicates."""
-    return not fit.validation.held_out["held_out"].str.contains(r"^replicate \d+$").all()
+    """Whether validation held out whole lines, and not replicates or timepoints."""
+    return not fit.validation.held_out["held_out"].str.contains(r"^(replicate|timepoints) \d+$").all()
+
+
+def held_out_unit(fit: Fit) -> str:
+    if held_out_lines(fit):
+        return "whole lines"
+    return "timepoints" if fit.validation.held_out["held_out"].str.starts_with("time").any() else "replicates"
 
 
 def held_out_limit(fit: Fit) -> str:
     """A sentence after a space, or nothing."""
-    limit = " Only replicates were held out, so the error for a new line or batch may be far larger."
-    return "" if held_out_lines(fit) else limit
+    if held_out_lines(fit) or fit.validation.labs.height:
+        return ""
+    return (
+        f" Only {held_out_unit(fit)} were held out, so the error for a new line or batch may be far larger."
+    )
 
 
 def scale_name(reference: Reference) -> str:
@@ -81,6 +99,8 @@ def gene_rules(reference: Reference) -> dict[str, str]:
         rules["expressed"] = f"a mean of at least {limits['min_cpm']:g} CPM at some timepoint"
     if limits["max_padj"] < 1:
         test = _TESTS.get(reference.scale.kind, "a moderated F-test for time")
+        if reference.path and (reference.labs or not reference.trajectory.residual_df):
+            test = "a moderated F-test of a smooth curve in time"
         rules["significant"] = f"an adjusted p below {limits['max_padj']:g} in {test}"
     unit = " log2 units" if reference.scale.kind in ("counts", "linear") else ""
     return rules | {"selected": f"a range of at least {limits['min_range']:g}{unit} between timepoint means"}

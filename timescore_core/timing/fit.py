@@ -27,8 +27,8 @@ class Fit:
 
     @property
     def error_days(self) -> float | None:
-        """The mean held-out error, in the one unit in which references are compared."""
-        error: float | None = self.metrics[self.reference.method]["mae"]
+        """The mean held-out error, between labs if there are several, in one unit for all references."""
+        error: float | None = self.validation.leading["mae"]
         return error / 24 if error and self.reference.time_unit == "hours" else error
 
     @property
@@ -48,7 +48,9 @@ class Fit:
     def save(self, folder: Path | str) -> None:
         """The TSV files are for people. The Parquet ones keep types and names exactly, for `load`."""
         files = self.reference.files() | {"metrics.json": f"{json.dumps(self.metrics, indent=1)}\n".encode()}
-        for name, table in (("genes", self.genes), ("held_out", self.validation.held_out)):
+        tables = {"genes": self.genes, "held_out": self.validation.held_out}
+        tables |= {"held_out_labs": self.validation.labs} if self.validation.labs.height else {}
+        for name, table in tables.items():
             files |= {f"{name}.tsv": to_tsv(table), f"{name}.parquet": to_parquet(table)}
         save_model(Path(folder), "reference", files)
 
@@ -58,4 +60,7 @@ class Fit:
         genes, held_out = (
             pl.read_parquet(Path(folder, f"{n}.parquet"), glob=False) for n in ("genes", "held_out")
         )
-        return cls(reference, genes, Validation(held_out, reference.method))
+        validation, labs = Validation(held_out, reference.method), Path(folder, "held_out_labs.parquet")
+        if reference.labs and labs.exists():
+            validation = replace(validation, labs=pl.read_parquet(labs, glob=False))
+        return cls(reference, genes, validation)

@@ -14,12 +14,20 @@ METHODS: tuple[Method, ...] = ("polyline", "whitened")
 @dataclass(frozen=True)
 class FitOptions(TimeOptions):
     group: str | None = option(None, "Column naming the cell line: held out in turn, and a covariate.", "COL")
+    lab: str | None = option(
+        None, "Column naming each sample's lab. Several data sets are several labs.", "COL"
+    )
+    lineage: str | None = option(None, "The cell type that the course makes, for check to choose by.", "TYPE")
     covariate: tuple[str, ...] = option((), "Further column to adjust gene selection for. Repeatable.", "COL")
     only: tuple[str, ...] = option((), "Use only these samples. Repeatable.", "COL=VALUE")
     normalized: Path | None = option(None, "A normalised matrix to use in place of the VST.", "FILE")
     method: Method = option("whitened", "The method that scoring uses. Validation reports both.")
     min_cpm: float = option(10.0, "Keep genes whose highest timepoint mean reaches this TMM CPM.")
-    max_padj: float = option(1e-7, "Keep genes whose adjusted p-value for time is below this.")
+    max_padj: float | None = option(
+        None,
+        "Keep genes whose adjusted p-value for time is below this. "
+        "Default: 1e-7, or 0.05 with several labs or no replicates.",
+    )
     min_range: float = option(0.6, "Keep genes whose timepoint means span this much, in log2 units.")
     variance: float = option(0.99, "Share of the variance between timepoints that the polyline keeps.")
     validate: bool = option(True, "Measure the error on held-out samples, refitting in each fold.")
@@ -27,7 +35,7 @@ class FitOptions(TimeOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_between("min_cpm", self.min_cpm, 0, inf)
-        require_between("max_padj", self.max_padj, 0, 1)
+        require_between("max_padj", self.max_padj or 0, 0, 1)
         require_between("min_range", self.min_range, 0, inf)
         require_between("variance", self.variance, 0, 1)
 
@@ -35,7 +43,7 @@ class FitOptions(TimeOptions):
 @dataclass(frozen=True)
 class ScoreOptions(TimeOptions):
     min_correlation: float | None = option(
-        None, "A sample that fits less well is off_trajectory. Default: the reference's own, 0.65."
+        None, "Judge the lineage by this correlation alone: a sample that fits less well is off_trajectory."
     )
 
     def __post_init__(self) -> None:

@@ -54,10 +54,15 @@ class Portrait:
         names = names[:: ceil(len(names) / MAX_SAMPLES)]
         times = np.array([fitted[name] for name in names])
         normalized = fit.reference.normalize(study.take_samples(np.array([column[name] for name in names])))
+        if fit.reference.labs:  # a lab that lacks a gene is drawn on the path there
+            expected = fit.reference.expected(times)[normalized.genes]
+            values = np.where(np.isnan(normalized.values), expected, normalized.values)
+            normalized = replace(normalized, values=values)
         if lost := len(fit.reference.genes) - len(normalized.genes):
             raise TimescoreError(f"The data lack {lost:,} genes that the reference was fitted on.")
         first = normalized.values[:, times == times[0]].mean(axis=1)
-        if len(names) == len(fitted) and not np.median(np.abs(first - fit.reference.means[:, 0])) < _ROUNDING:
+        comparable = len(names) == len(fitted) and not fit.reference.labs
+        if comparable and not np.median(np.abs(first - fit.reference.means[:, 0])) < _ROUNDING:
             raise TimescoreError("These values are not the ones that the reference was fitted on.")
         return cls(fit, normalized, times)
 

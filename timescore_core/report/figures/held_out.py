@@ -10,7 +10,7 @@ from timescore_core.errors import TimescoreError
 from timescore_core.report.figures import marks
 from timescore_core.report.labels import distinct
 from timescore_core.report.plate import Plate
-from timescore_core.report.style import BLUE, INK, NARROW, WIDE, canvas, house_style
+from timescore_core.report.style import BLUE, GREY, INK, NARROW, WIDE, canvas, house_style
 from timescore_core.report.wording import UNVALIDATED, held_out_limit
 from timescore_core.timing.fit import Fit
 
@@ -76,6 +76,36 @@ def by_fold(fit: Fit) -> Plate:
         "identity."
     )
     return Plate(figure, rows, caption + held_out_limit(fit))
+
+
+@house_style()
+def by_lab(fit: Fit) -> Plate:
+    """A panel for each held-out lab."""
+    rows, unit = fit.validation.labs.select(*_COLUMNS, "reached"), fit.reference.time_unit
+    panels = fit.validation.by_lab.drop_nulls("mae")
+    if panels.is_empty():
+        raise TimescoreError("No lab's times lie within the span of the others.")
+    columns = min(panels.height, 4)
+    side = min(WIDE / columns, 2.3)
+    figure = canvas(side * ceil(panels.height / columns) + 0.2, max(side * columns, 3))
+    names = distinct(panels["held_out"].to_list(), 16)
+    for place, (lab, name) in enumerate(zip(panels.iter_rows(named=True), names, strict=True)):
+        axes = figure.add_subplot(ceil(panels.height / columns), columns, place + 1)
+        own = rows.filter(held_out=lab["held_out"])
+        against_recorded(axes, fit, own.filter("reached"), f"Mean error {lab['mae']:.2f} {unit}")
+        beyond = own.filter(~pl.col("reached"))
+        axes.scatter(
+            beyond["observed_time"], beyond["nearest_time"], color=GREY, **marks.dots(own.height, small=True)
+        )
+        axes.set_title(name)
+        marks.time_axis(axes, "xy", 4)
+    figure.supxlabel(f"Recorded time ({unit})")
+    figure.supylabel(f"Predicted time ({unit})")
+    caption = (
+        "Each lab's samples, scored one at a time on a reference that was fitted without that lab. Grey "
+        "ones lie beyond the other labs' courses, and are not in the error. The dashed line is identity."
+    )
+    return Plate(figure, rows, caption)
 
 
 @house_style()

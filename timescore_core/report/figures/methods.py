@@ -49,7 +49,9 @@ def coverage(fit: Fit) -> Plate:
     held, widths = figure.subplots(1, 2)
     for method, (colour, marker, dashes) in _LOOKS.items():
         times, shares, width = table.filter(pl.col("method") == method)[:, 1:4].to_numpy().T
-        label = f"{method.capitalize()}: {fit.metrics[method]['coverage']:.0%} overall"
+        if (overall := fit.metrics[method]["coverage"]) is None:
+            continue
+        label = f"{method.capitalize()}: {overall:.0%} overall"
         handles += held.plot(times, shares, color=colour, marker=marker, linestyle=dashes, label=label)
         widths.plot(times, width, color=colour, marker=marker, linestyle=dashes)
     level = fit.reference.settings.intervals.level

@@ -1,11 +1,12 @@
-"""One method, fitted to one set of genes: from normalised values to a time and its interval."""
+"""The polyline, plain or whitened as format 1 has it, fitted to one set of genes: a time and its interval."""
 
 from dataclasses import dataclass
 from math import ceil
+from typing import Self
 
 import numpy as np
 
-from timescore_core.arrays import Floats, Mask
+from timescore_core.arrays import Floats, Indices, Mask
 from timescore_core.timing.options import Method
 from timescore_core.timing.reference.calibration import HeldOutPositions, Scatter, cross_fit
 from timescore_core.timing.reference.projection import Projection
@@ -24,6 +25,17 @@ class Readings:
     lower: Floats
     upper: Floats
     ambiguous: Mask
+    at_start: Mask  # the sample may lie before the reference
+    at_end: Mask
+
+    def put(self, samples: Indices | list[int], others: "Readings") -> None:
+        for name, values in vars(self).items():
+            values[samples] = getattr(others, name)
+
+    @classmethod
+    def empty(cls, samples: int) -> Self:
+        numbers, flags = np.full((5, samples), np.nan), np.zeros((3, samples), dtype=bool)
+        return cls(*numbers, *flags)
 
 
 @dataclass(frozen=True)
@@ -63,7 +75,9 @@ class Clock:
         coarse = (misfits > intervals.unfamiliar) & np.isfinite(lower)
         lower[coarse] = self.times[np.searchsorted(self.times[1:], lower[coarse], "right")]
         upper[coarse] = self.times[np.searchsorted(self.times[:-1], upper[coarse])]
-        return Readings(projection.nearest_time, least * widening, misfits, lower, upper, ambiguous)
+        times = projection.nearest_time
+        ends = np.fmin(lower, times) <= self.times[0], np.fmax(upper, times) >= self.times[-1]
+        return Readings(times, least * widening, misfits, lower, upper, ambiguous, *ends)
 
 
 def fit_clock(trajectory: Trajectory, method: Method, variance: float, settings: Settings) -> Clock:

@@ -48,6 +48,8 @@ _SETTINGS = {
         "ambiguous_gap": 0.1,
         "ambiguous_width": 0.5,
     },
+    "lineage": None,
+    "mixture": None,
 }
 _STRICT_PADJ = 0.01  # genes that pass so strict a test are evidence of their own
 _MIN_TIMEPOINTS = 5  # for their order to speak against a course that has replicates
@@ -56,7 +58,8 @@ _MIN_TIMEPOINTS = 5  # for their order to speak against a course that has replic
 def migrated(described: dict[str, Any], arrays: dict[str, Any], folder: Path) -> dict[str, Any]:
     """The fields of format 2."""
     skill = _skill(described, arrays, folder)
-    return described | {"settings": _SETTINGS, "skill": skill and asdict(skill)}
+    added: dict[str, Any] = {"path": None, "labs": [], "lineage": None}
+    return described | added | {"settings": _SETTINGS, "skill": skill and asdict(skill)}
 
 
 def _skill(described: dict[str, Any], arrays: dict[str, Any], folder: Path) -> Skill | None:

@@ -15,13 +15,19 @@ from timescore_core.storage import load_model, model_files, save_model
 from timescore_core.study import Study
 from timescore_core.timing.options import Method
 from timescore_core.timing.reference import format_1
+from timescore_core.timing.reference.envelope import Envelope
+from timescore_core.timing.reference.labs import Lab
 from timescore_core.timing.reference.normalization import Scale
+from timescore_core.timing.reference.path import SmoothPath
 from timescore_core.timing.reference.settings import Settings
 from timescore_core.timing.reference.skill import Skill
 from timescore_core.timing.reference.trajectory import Trajectory, components_needed, principal_components
 
 FORMAT_VERSION = 2
-_PLAIN = ("time_unit", "method", "variance", "group", "calibrated_on", "validated", "samples", "filters")
+_PLAIN = (
+    *("time_unit", "method", "variance", "group", "calibrated_on", "validated", "samples", "filters"),
+    "lineage",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,15 +52,24 @@ class Reference:
     method: Method
     variance: float  # that the polyline's components keep
     group: str | None  # the column that named the lines
-    calibrated_on: str | None  # "lines" or "replicates"; None when there are no intervals
+    calibrated_on: str | None  # "labs", "lines", "replicates" or "timepoints"; None without intervals
     validated: bool
     settings: Settings
     skill: Skill | None  # None for a fold, and where a reference of format 1 stores too little to tell
     notes: tuple[str, ...] = ()
+    path: SmoothPath | None = None  # None in format 1, whose whitened method is a polyline too
+    envelope: Envelope | None = None  # likewise
+    labs: tuple[Lab, ...] = ()  # when there are several
+    lineage: str | None = None  # the cell type that the course makes
 
     @property
     def times(self) -> Floats:
         return self.trajectory.times
+
+    @property
+    def smooth_path(self) -> SmoothPath | None:
+        """The path, if the reference's method dates on it."""
+        return self.path if self.method == "whitened" else None
 
     @property
     def shortfall(self) -> str | None:
@@ -88,15 +103,21 @@ class Reference:
 
     def files(self) -> dict[str, bytes]:
         trend = self.scale.trend
+        path, arrays = self.path.stored() if self.path else (None, {})
         scale = {"kind": self.scale.kind, "pseudo_count": self.scale.pseudo_count}
         described = {name: getattr(self, name) for name in _PLAIN} | {
             "scale": scale | {"trend": trend and asdict(trend)},
             "settings": asdict(self.settings),
             "skill": self.skill and asdict(self.skill),
+            "labs": [asdict(lab) for lab in self.labs],
+            "path": path,
             "notes": self.notes,
             "genes": self.genes,
         }
-        arrays = {field.name: getattr(self.trajectory, field.name) for field in fields(Trajectory)}
+        arrays |= {} if self.scale.lengths is None else {"lengths": self.scale.lengths}
+        if self.envelope:
+            arrays |= {f"envelope_{name}": array for name, array in vars(self.envelope).items()}
+        arrays |= {field.name: getattr(self.trajectory, field.name) for field in fields(Trajectory)}
         arrays |= {"means": self.means, "temporal": self.temporal, "levels": self.scale.levels}
         return model_files("reference", FORMAT_VERSION, described, arrays)
 
@@ -120,13 +141,20 @@ class Reference:
             trend = (
                 LocalTrend(**{k: tuple(v) for k, v in trend.items()}) if local else ParametricTrend(**trend)
             )
-        means, temporal, levels = (arrays.pop(name) for name in ("means", "temporal", "levels"))
+        means, temporal, levels = (arrays[name] for name in ("means", "temporal", "levels"))
+        trajectory = {field.name: arrays[field.name] for field in fields(Trajectory)}
         return cls(
             genes=tuple(described["genes"]),
-            scale=Scale(scale["kind"], levels, settings.scale, trend, scale["pseudo_count"]),
+            scale=Scale(
+                scale["kind"], levels, settings.scale, trend, scale["pseudo_count"], arrays.get("lengths")
+            ),
             means=means,
             temporal=temporal,
-            trajectory=Trajectory(means=means[temporal], **arrays),
+            trajectory=Trajectory(**trajectory | {"means": means[temporal]}),
+            path=described["path"] and SmoothPath.from_stored(described["path"], arrays),
+            envelope=described["path"]
+            and Envelope(*(arrays[f"envelope_{f.name}"] for f in fields(Envelope))),
+            labs=tuple(Lab(**lab | {"protocols": tuple(lab["protocols"])}) for lab in described["labs"]),
             settings=settings,
             skill=described["skill"] and Skill(**described["skill"]),
             notes=tuple(described["notes"]),

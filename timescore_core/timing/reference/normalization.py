@@ -1,6 +1,7 @@
 """A reference's frozen normalisation. Each sample is put on it alone, so no batch can change its values."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -24,6 +25,7 @@ class Scale:
     settings: ScaleSettings
     trend: Trend | None = None  # of the VST, for counts
     pseudo_count: float = 0.0  # for linear units
+    lengths: Floats | None = None  # centred logs; a sample's trend with them is taken out, as FPKM has one
 
     def normalize(self, values: Floats, units: Units, genes: Indices | None = None) -> Floats:
         """Genes x samples on this scale. `genes` says which of the reference's genes the rows are."""
@@ -31,19 +33,24 @@ class Scale:
             return values
         levels = self.levels if genes is None else self.levels[genes]
         anchors = np.argsort(-levels, kind="stable")[: np.count_nonzero(np.isfinite(levels))]
-        convert = self._as_logs if self.kind == "log" else self._as_amounts
         normalized = np.array(values.T, dtype=np.float64, order="C")
         levels = levels[anchors]
+        lengths = self.lengths if genes is None or self.lengths is None else self.lengths[genes]
+        convert = self._as_logs if self.kind == "log" else partial(self._as_amounts, lengths=lengths)
         for sample in normalized:
             has = np.isfinite(sample[anchors]) if np.isnan(sample.sum()) else slice(None)
             usable = len(anchors[has]) > 2 and np.ptp(sample[anchors[has]]) > 0
             sample[:] = convert(sample, units, anchors[has], levels[has]) if usable else np.nan
         return normalized.T
 
-    def _as_amounts(self, sample: Floats, units: Units, anchors: Indices, levels: Floats) -> Floats:
+    def _as_amounts(
+        self, sample: Floats, units: Units, anchors: Indices, levels: Floats, lengths: Floats | None
+    ) -> Floats:
         if units == "log":
             sample = np.exp2(sample * _change_of_base(_LOG2_OF_BASES, sample[anchors], levels, self.settings))
             sample = sample - np.nanmin(sample)  # the pseudo-count, or an array's background
+        if lengths is not None:
+            sample = sample * np.exp2(-lengths * _length_trend(sample[anchors], levels, lengths[anchors]))
         scaled = sample / _size_factor(sample[anchors], levels, self.settings)
         return stabilise(scaled, self.trend) if self.trend else np.log2(scaled + self.pseudo_count)
 
@@ -52,6 +59,23 @@ class Scale:
             sample = np.log2(sample + np.nanmean(sample) / self.settings.pseudo_count_divisor)
         sample = sample * _change_of_base(_BETWEEN_BASES, sample[anchors], levels, self.settings)
         return np.asarray(sample - np.median(sample[anchors] - levels))
+
+
+def centred_log_lengths(lengths: Floats) -> Floats:
+    """0 where a gene's length is not known."""
+    known = np.isfinite(lengths)
+    return (
+        np.nan_to_num(np.log2(lengths / np.median(lengths[known]))) if known.any() else np.zeros(len(known))
+    )
+
+
+def _length_trend(amounts: Floats, levels: Floats, lengths: Floats) -> float:
+    """The slope of the log ratio to the reference on log length."""
+    read = amounts > 0
+    if np.count_nonzero(read) < 3:
+        return 0.0
+    lengths = lengths[read] - lengths[read].mean()
+    return float(lengths @ (np.log2(amounts[read]) - levels[read]) / (lengths @ lengths + 1))
 
 
 def _size_factor(amounts: Floats, levels: Floats, settings: ScaleSettings) -> float:

@@ -5,7 +5,7 @@ so that nothing of the installed release can stand in for a stored value.
 """
 
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,38 @@ class IntervalSettings:
     z: float  # normal SDs on each side of such an interval
     min_calibration: int  # held-out samples: the fewest that can bound it
     genes_a_timepoint: int  # with fewer, the axes span a held-out sample's noise, and intervals run narrow
-    two_fold_factor: float  # on the tolerance, when there are only two lines or replicates
-    pace: float  # of a step between timepoints: how unevenly time may pass within it, which no fold can see
+    two_fold_factor: float  # on a polyline's tolerance, when there are only two lines or replicates
+    pace: float  # of a step between timepoints: how unevenly time may pass within it, for a polyline or a lag
     unfamiliar: float  # a misfit that held-out samples hardly reach
     ambiguous_gap: float  # of the reference's span, between well-fitting stretches
     ambiguous_width: float  # of the reference's span
+
+
+@dataclass(frozen=True)
+class LineageSettings:
+    marker_share: float  # of a sample's genes: those that rise most by its stage
+    foreign_share: float  # those that lie furthest above the reference
+    min_genes: int  # of each kind
+    whole_genes: int  # a sample with fewer must pass the cut on correlation too
+    telling_correlation: float  # other lineages reach this through the genes that all cells share
+    programme_weight: float  # the rest give the log odds that the sample is of the lineage
+    likeness_weight: float
+    excess_weight: float
+    silent_weight: float
+    intercept: float
+
+
+@dataclass(frozen=True)
+class MixtureSettings:
+    markers: int  # the genes of widest range, over which blends of stages are compared
+    distant: float  # of the squared distance between the two most unlike stages
+    min_share: float  # of the lesser stage
+    max_misfit: float  # of a blend, as a share of the best pure stage's
+    above: float  # log2 units over the envelope, for a gene to count as raised
+    below: float
+    min_raised: float  # share of a sample's genes
+    min_raised_genes: int
+    one_sided: float  # raised genes for each lowered one
 
 
 @dataclass(frozen=True)
@@ -62,11 +89,13 @@ class Settings:
     screening: ScreeningSettings
     space: SpaceSettings
     intervals: IntervalSettings
+    lineage: LineageSettings | None  # None in format 1, which goes by correlation and sees no mixtures
+    mixture: MixtureSettings | None
 
     @classmethod
-    def from_stored(cls, stored: dict[str, dict[str, Any]]) -> Self:
-        parts: dict[str, Any] = {field.name: field.type for field in fields(cls)}
-        return cls(**{name: part(**stored[name]) for name, part in parts.items()})
+    def from_stored(cls, stored: dict[str, Any]) -> Self:
+        parts: dict[str, Any] = {field.name: (*get_args(field.type), field.type)[0] for field in fields(cls)}
+        return cls(**{name: stored[name] and part(**stored[name]) for name, part in parts.items()})
 
 
 DEFAULTS = Settings(  # of a reference that is fitted now
@@ -106,5 +135,28 @@ DEFAULTS = Settings(  # of a reference that is fitted now
         unfamiliar=4.0,  # twice their usual distance
         ambiguous_gap=0.1,
         ambiguous_width=0.5,
+    ),
+    LineageSettings(  # rounded from logistic regressions on twelve references and other labs' cultures
+        marker_share=0.007,
+        foreign_share=0.0015,
+        min_genes=10,
+        whole_genes=3000,
+        telling_correlation=0.7,
+        programme_weight=16.0,
+        likeness_weight=25.0,
+        excess_weight=0.4,
+        silent_weight=3.2,
+        intercept=-5.4,
+    ),
+    MixtureSettings(
+        markers=600,
+        distant=0.3,
+        min_share=0.2,
+        max_misfit=0.8,
+        above=1.5,
+        below=1.0,
+        min_raised=0.002,
+        min_raised_genes=10,
+        one_sided=5.0,
     ),
 )

@@ -1,4 +1,4 @@
-"""Whether a sample should be dated at all: enough reads, enough genes, and the right lineage."""
+"""Whether a sample should be dated at all: enough reads, enough genes, and a likeness to the reference."""
 
 from dataclasses import dataclass
 
@@ -33,13 +33,15 @@ def lineage_margin(reference: Reference) -> float:
     return round(float(np.clip(unlike - limits.alike_correlation, 0, limits.max_lineage_margin)), 2)
 
 
-def best_correlation(values: Floats, means: Floats, min_genes: int) -> Floats:
-    """Each sample's highest Pearson correlation with a timepoint mean."""
-    if len(values) < min_genes:
-        return np.full(values.shape[1], np.nan)
-    samples, timepoints = (part - part.mean(axis=0) for part in (values, means))
-    norms = np.outer(np.linalg.norm(samples, axis=0), np.linalg.norm(timepoints, axis=0))
-    return np.asarray((samples.T @ timepoints / np.maximum(norms, 1e-100)).max(axis=1))
+def correlations(values: Floats, means: Floats, min_genes: int) -> Floats:
+    """Samples x timepoints: Pearson's, over the genes that each sample has. From genes x each."""
+    has = np.isfinite(values.T)
+    counts = np.maximum(has.sum(axis=1, keepdims=True), 1)
+    samples = np.where(has, values.T - np.nansum(values.T, axis=1, keepdims=True) / counts, 0)
+    means = means - means.mean(axis=0) if len(means) else means
+    squares = np.maximum(has @ means**2 - (has @ means) ** 2 / counts, 0)
+    norms = np.linalg.norm(samples, axis=1, keepdims=True) * np.sqrt(squares)
+    return np.where(counts >= min_genes, samples @ means / np.maximum(norms, 1e-100), np.nan)
 
 
 def genes_needed(reference: Reference) -> int:
@@ -91,7 +93,7 @@ def ratio_refusals(normalized: Normalized, reference: Reference) -> list[Refusal
         has = np.isfinite(sample)
         if has.sum() < limits.min_steady_genes or levels[has].std() < limits.min_steady_sd:
             return None
-        (found,) = best_correlation(sample[has, None], levels[has, None], limits.min_markers)
+        found = correlations(sample[has, None], levels[has, None], limits.min_markers).item()
         return (
             Refusal("low_quality", reason.format(found)) if found < limits.min_abundance_correlation else None
         )
@@ -99,7 +101,7 @@ def ratio_refusals(normalized: Normalized, reference: Reference) -> list[Refusal
     return [refusal(sample) for sample in normalized.values[steady].T]
 
 
-def lineage_refusal(
+def correlation_refusal(
     correlation: float, measured: int, markers: int, least: float, limits: ScreeningSettings
 ) -> Refusal | None:
     """When only some markers were measured, the correlation must clear the cut by its sampling error."""

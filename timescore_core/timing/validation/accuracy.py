@@ -1,7 +1,7 @@
 """Error and coverage on held-out samples, each scored alone by the fold that never saw it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from timescore_core.timing.validation.folds import Fold
 
 HELD_OUT_COLUMNS = SCORE_COLUMNS | {"held_out": pl.String, "method": pl.String}
+LAB_COLUMNS = HELD_OUT_COLUMNS | {"reached": pl.Boolean}  # whether the other labs span the recorded time
 WORSE_BY = 1.2  # a refit's mean error over the champion's, beyond which it may be clearly worse
 
 _TRUE, _FOUND = pl.col("observed_time"), pl.col("nearest_time")
@@ -45,38 +46,58 @@ _METRICS = {
 class Validation:
     held_out: pl.DataFrame  # no rows when the reference is unvalidated
     default: Method
+    labs: pl.DataFrame = field(
+        default_factory=lambda: pl.DataFrame(schema=LAB_COLUMNS)
+    )  # each left out whole
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
         """The content of `metrics.json`. A figure that cannot be computed is None."""
-        found = {row.pop("method"): row for row in self._summary().to_dicts()}
-        return {method: found.get(method, dict.fromkeys(_METRICS)) for method in METHODS} | {
+        found = {row.pop("method"): row for row in _summary(self.held_out).to_dicts()}
+        rows = _summary(self.reached).drop("method").to_dicts()
+        between: dict[str, Any] = {"between_labs": rows[0] | {"labs": self.by_lab.height}} if rows else {}
+        return between | {
+            **{method: found.get(method, dict.fromkeys(_METRICS)) for method in METHODS},
             "default": self.default,
-            "validated": not self.held_out.is_empty(),
-            "time_unit": self.held_out["time_unit"].first(),
+            "validated": not (self.held_out.is_empty() and self.labs.is_empty()),
+            "time_unit": pl.concat([self.held_out["time_unit"], self.labs["time_unit"]]).first(),
         }
 
     @property
+    def leading(self) -> dict[str, Any]:
+        """The figures between labs, or those of a lone lab's held-out lines."""
+        found: dict[str, Any] = self.metrics.get("between_labs") or self.metrics[self.default]
+        return found
+
+    @property
+    def reached(self) -> pl.DataFrame:
+        """The held-out labs' samples at times that the other labs span."""
+        return self.labs.filter("reached")
+
+    @property
+    def by_lab(self) -> pl.DataFrame:
+        return _summary(self.reached, "held_out")
+
+    @property
     def by_fold(self) -> pl.DataFrame:
-        return self._summary("held_out")
+        return _summary(self.held_out, "held_out")
 
     @property
     def by_time(self) -> pl.DataFrame:
-        return self._summary("observed_time")
+        return _summary(self.held_out, "observed_time")
 
     @property
     def notes(self) -> tuple[str, ...]:
-        if self.held_out.is_empty():
-            return ()
         notes = []
-        for method in METHODS:
-            found = self.metrics[method]
-            note = f"Held out, {method}: mean error {found['mae'] or 0:.2f} {self.metrics['time_unit']}"
+        for kind in ("between_labs", *METHODS):
+            if not (found := self.metrics.get(kind)) or not found["samples"]:
+                continue
+            what = "Held-out labs" if "labs" in found else f"Held out, {kind}"
+            note = f"{what}: mean error {found['mae'] or 0:.2f} {self.metrics['time_unit']}"
             if found["coverage"] is not None:
                 note += f", and 90% intervals hold {found['coverage']:.0%} of the recorded times"
-            notes.append(
-                f"{note} ({found['samples']} samples, {self.held_out['held_out'].n_unique()} folds)."
-            )
+            folds = found.get("labs") or self.held_out["held_out"].n_unique()
+            notes.append(f"{note} ({found['samples']} samples, {folds} folds).")
         own = self.held_out.filter(pl.col("method") == self.default)
         if undated := own.filter(pl.col("predicted_time").is_null())["sample_id"].to_list():
             notes.append(f"{len(undated)} held-out samples get no date, and no interval: {listing(undated)}.")
@@ -86,15 +107,14 @@ class Validation:
             )
         return tuple(notes)
 
-    def _summary(self, *keys: str) -> pl.DataFrame:
-        """An interval's open side is counted to the end of the reference."""
-        width = pl.col("upper").fill_null(_TRUE.max()) - pl.col("lower").fill_null(_TRUE.min())
-        groups = self.held_out.with_columns(width=width).group_by("method", *keys)
-        return (
-            groups.agg(**_METRICS)
-            .with_columns(pl.col(pl.Float64).round(6).fill_nan(None))
-            .sort("method", *keys)
-        )
+
+def _summary(held_out: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    """An interval's open side is counted to the end of the reference."""
+    width = pl.col("upper").fill_null(_TRUE.max()) - pl.col("lower").fill_null(_TRUE.min())
+    groups = held_out.with_columns(width=width).group_by("method", *keys)
+    return (
+        groups.agg(**_METRICS).with_columns(pl.col(pl.Float64).round(6).fill_nan(None)).sort("method", *keys)
+    )
 
 
 def validate(course: "TimeCourse", folds: Sequence["Fold"], options: FitOptions) -> Validation:
@@ -106,27 +126,35 @@ def validate(course: "TimeCourse", folds: Sequence["Fold"], options: FitOptions)
             fold.reference.normalize(study.take_samples(held_out)),
             course.sample_times[held_out],
         )
-        return pl.concat(
+        table = pl.concat(
             score_normalized(
                 normalized, times, replace(fold.reference, method=method), ScoreOptions()
             ).with_columns(held_out=pl.lit(fold.name), method=pl.lit(method))
-            for method in METHODS
+            for method in ([options.method] if fold.is_lab else METHODS)
         )
+        reached = _TRUE.is_between(*fold.reference.times[[0, -1]])
+        return table.with_columns(reached=reached) if fold.is_lab else table
 
-    tables = [pl.DataFrame(schema=HELD_OUT_COLUMNS), *in_threads(score_fold, folds)]
-    return Validation(pl.concat(tables).sort("method", "held_out", "observed_time"), options.method)
+    def scored(is_lab: bool, columns: dict[str, Any]) -> pl.DataFrame:
+        tables = in_threads(score_fold, [fold for fold in folds if fold.is_lab == is_lab])
+        return pl.concat([pl.DataFrame(schema=columns), *tables]).sort("method", "held_out", "observed_time")
+
+    return Validation(scored(False, HELD_OUT_COLUMNS), options.method, scored(True, LAB_COLUMNS))
 
 
 def clearly_worse(new: Validation, old: Validation) -> bool:
     """On the timepoints that both have, is the new mean error a fifth higher, and by two standard errors?
 
-    A refit that lost its validation is clearly worse. With no timepoint in common, nothing is.
+    Held-out labs decide when both have them. A refit that lost its validation is clearly worse. With no
+    timepoint in common, nothing is.
     """
-    if new.held_out.is_empty() or old.held_out.is_empty():
-        return not old.held_out.is_empty()
+    if not (new.metrics["validated"] and old.metrics["validated"]):
+        return bool(old.metrics["validated"])
+    by_labs = not (new.reached.is_empty() or old.reached.is_empty())
     hours = pl.when(pl.col("time_unit") == "days").then(24.0).otherwise(1.0)
     ours, theirs = (
-        validation.held_out.filter(pl.col("method") == validation.default)
+        (validation.reached if by_labs else validation.held_out)
+        .filter(pl.col("method") == validation.default)
         .select(time=(_TRUE * hours).round(3), error=_ERROR * hours)
         .drop_nulls()
         .group_by("time")

@@ -1,4 +1,4 @@
-"""A reference refitted without each line: normalisation, genes, trajectory and calibration."""
+"""A reference refitted without each lab and each line: normalisation, genes, trajectory and calibration."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ from timescore_core.timing.reference.building import fit_trajectory
 from timescore_core.timing.reference.course import TimeCourse
 from timescore_core.timing.reference.model import Reference
 from timescore_core.timing.reference.selection import filter_genes
-from timescore_core.timing.reference.splits import validation_split
+from timescore_core.timing.reference.splits import lab_split, validation_split
 
 SMALL = (
     5_000_000  # values: folds of a smaller course run side by side, and a larger one's share out their genes
@@ -29,6 +29,7 @@ class Fold:
     name: str
     held_out: tuple[str, ...]  # sample ids
     reference: Reference
+    is_lab: bool = False
 
 
 def fit_folds(
@@ -38,11 +39,13 @@ def fit_folds(
     progress: Progress | None = None,
 ) -> list[Fold]:
     """No folds when validation is off, or when there are too few lines and replicates for it."""
-    split = validation_split(course) if options.validate else None
-    if split is None:
-        return []
+    splits = filter(None, [lab_split(course), validation_split(course)] if options.validate else [])
     fit = partial(_fit_fold, course.uncached(), replace(options, validate=False))
-    tasks = [(name, split.folds == fold) for fold, name in enumerate(split.names)]
+    tasks = [
+        (name, split.folds == fold, split.unit == "labs")
+        for split in splits
+        for fold, name in enumerate(split.names)
+    ]
     spread = executor.map if executor else as_threads_finish if course.study.values.size < SMALL else map
     folds = []
     for fold in spread(fit, tasks):
@@ -53,15 +56,15 @@ def fit_folds(
 
 
 @one_blas_thread()  # an executor may run it in another process
-def _fit_fold(course: TimeCourse, options: FitOptions, task: tuple[str, Mask]) -> Fold:
-    name, held_out = task
-    training = course.take_samples(~held_out)
+def _fit_fold(course: TimeCourse, options: FitOptions, task: tuple[str, Mask, bool]) -> Fold:
+    name, held_out, is_lab = task
     try:
+        training = course.take_samples(~held_out)
         reference = fit_trajectory(training, filter_genes(training, options), options, is_fold=True)
     except TimescoreError as error:
         advice = "To fit without validation, give --no-validate."
         raise TimescoreError(f"With {name} held out for validation: {error} {advice}") from error
-    return Fold(name, tuple(course.study.samples["sample_id"].filter(held_out)), reference)
+    return Fold(name, tuple(course.study.samples["sample_id"].filter(held_out)), reference, is_lab)
 
 
 def save_folds(folds: Sequence[Fold], folder: Path) -> None:
@@ -69,13 +72,18 @@ def save_folds(folds: Sequence[Fold], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for number, fold in enumerate(folds):
         fold.reference.save(folder / str(number))
-    listed = [{"name": fold.name, "held_out": fold.held_out} for fold in folds]
+    listed = [{"name": fold.name, "held_out": fold.held_out, "is_lab": fold.is_lab} for fold in folds]
     (folder / "folds.json").write_text(json.dumps({"format_version": 1, "folds": listed}), encoding="utf-8")
 
 
 def load_folds(folder: Path) -> list[Fold]:
     listed = json.loads((folder / "folds.json").read_bytes())["folds"]
     return [
-        Fold(fold["name"], tuple(fold["held_out"]), Reference.load(folder / str(number)))
+        Fold(
+            fold["name"],
+            tuple(fold["held_out"]),
+            Reference.load(folder / str(number)),
+            fold.get("is_lab", False),
+        )
         for number, fold in enumerate(listed)
     ]

@@ -10,6 +10,7 @@ from scipy.stats import spearmanr
 
 from tests.fits import simulated_fit
 from tests.r import ask_r
+from tests.studies import covered
 from timescore_core.counts.trend import LocalTrend
 from timescore_core.errors import TimescoreError
 from timescore_core.library import fit_reference
@@ -115,16 +116,19 @@ def test_two_replicates_leave_the_reference_unvalidated():
     assert "unvalidated" in " ".join(score(simulate_cohort(), fit.reference).notes)
 
 
-def test_one_sample_a_day_says_what_would_work_and_then_is_the_polyline():
-    with pytest.raises(TimescoreError, match=r"no replicates.*--max-padj 1"):
-        fit_reference(simulate_course(lines=1))
-    reference = fit_reference(simulate_course(lines=1), FitOptions(max_padj=1, min_range=2)).reference
-    whitened, polyline = (
-        score(simulate_cohort(), replace(reference, method=method)).table
-        for method in ("whitened", "polyline")
-    )
-    assert whitened.equals(polyline) and whitened["lower"].is_null().all()
-    assert (whitened["predicted_time"] - whitened["observed_time"])[:9].abs().max() < 0.7
+def test_one_sample_a_day_fits_by_default_and_is_validated_on_its_timepoints():
+    fit = fit_reference(simulate_course(lines=1, times=range(13)))
+    assert fit.reference.calibrated_on == "timepoints" and fit.metrics["whitened"]["samples"] == 11
+    # Of the simulated genes, only the markers of three cell types change: 21% of 2,000.
+    assert 350 < len(fit.reference.temporal) < 470
+    scores = score(simulate_cohort(lines=10, times=(2.5, 5, 7.5), lags={"a": 0}), fit.reference).table
+    assert (scores["predicted_time"] - scores["observed_time"]).abs().mean() < 0.3 and covered(scores) > 0.8
+
+
+def test_a_short_course_of_single_samples_gives_dates_without_intervals():
+    scores = score(simulate_cohort(), fit_reference(simulate_course(lines=1)).reference).table
+    assert scores["lower"].is_null().all()
+    assert (scores["predicted_time"] - scores["observed_time"])[:9].abs().max() < 0.7
 
 
 def test_a_covariate_confounded_in_one_fold_is_named():

@@ -94,10 +94,10 @@ def test_a_reference_of_late_days_only_still_declines_kidney():
     assert score(study("kidney_phipson"), reference).table["predicted_time"].count() == 0
 
 
-def test_another_batch_is_placed_between_whole_timepoints():
+def test_another_batch_gets_wider_intervals_than_the_references_replicates():
     found = score(study("kidney_phipson").only(["in_time_series=FALSE"]), kidney_fit().reference)
-    assert set(found.table["lower"].drop_nulls()) <= {4, 7, 10}
-    assert set(found.table["upper"].drop_nulls()) <= {7, 10, 18}
+    widths = found.table["upper"] - found.table["lower"]
+    assert widths.mean() > 1.5 * kidney_fit().metrics["whitened"]["mean_width"]
     assert "replicates only" in " ".join(found.notes)
 
 

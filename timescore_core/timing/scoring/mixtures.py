@@ -1,0 +1,107 @@
+"""Whether a sample holds two populations, told from the reference alone.
+
+RNA adds up on the linear scale, of which the reference's is nearly the log2. So a second population can
+raise a gene without limit, but can lower none by more than its own share.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from timescore_core.arrays import Floats, Indices, Mask
+from timescore_core.timing.reference.envelope import Envelope
+from timescore_core.timing.reference.model import Reference
+from timescore_core.timing.reference.settings import MixtureSettings
+
+_SHARES = np.array([0.04, 0.1, 0.2, 0.3, 0.4, 0.5])  # of the lesser stage
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    reason: str
+    main: Floats  # the main population's normalised values, with NaN where they cannot be told
+
+
+@dataclass(frozen=True, eq=False)
+class Blends:
+    """Every pair of the reference's stages, mixed in several shares, over the genes that change most."""
+
+    reference: Reference
+    limits: MixtureSettings
+    genes: Indices
+    weights: Floats
+    values: Floats  # blends x genes
+    majors: Indices  # timepoints
+    minors: Indices
+    shares: Floats
+    counts_as_mixed: Mask
+
+    @classmethod
+    def of(cls, reference: Reference, envelope: Envelope, limits: MixtureSettings) -> Self:
+        widest = np.argsort(-np.ptp(reference.trajectory.means, axis=1), kind="stable")[: limits.markers]
+        genes, stages = reference.temporal[widest], envelope.timepoints
+        variances = reference.trajectory.variances[widest]
+        weights = 1 / (variances + np.median(variances) + 1e-6)
+        logs = reference.means[np.ix_(genes, stages)].T
+        apart = (logs[:, None] - logs) ** 2 @ weights
+        majors, minors, shares = (
+            part.ravel() for part in np.meshgrid(np.arange(len(stages)), np.arange(len(stages)), _SHARES)
+        )
+        distant = (apart[majors, minors] >= limits.distant * apart.max()) & (np.abs(majors - minors) > 1)
+        kept = distant | (np.abs(majors - minors) <= 1)
+        majors, minors, shares, distant = majors[kept], minors[kept], shares[kept], distant[kept]
+        amounts, share = np.exp2(logs), shares[:, None]
+        values = np.log2((1 - share) * amounts[majors] + share * amounts[minors])
+        # A pure sample between two stages lies between their logs.
+        values[~distant] = ((1 - share) * logs[majors] + share * logs[minors])[~distant]
+        mixed = distant & (shares >= limits.min_share)
+        return cls(reference, limits, genes, weights, values, stages[majors], stages[minors], shares, mixed)
+
+    def two_stages(self, values: Floats) -> list[Mixture | None]:
+        """For samples x genes: where a blend of distant stages fits clearly better than any purer one."""
+        marked = values[:, self.genes]
+        weights, marked = np.isfinite(marked) * self.weights, np.nan_to_num(marked)
+        shifts = (weights * marked).sum(axis=1, keepdims=True) - weights @ self.values.T
+        distances = (
+            (weights * marked**2).sum(axis=1, keepdims=True)
+            - 2 * (weights * marked) @ self.values.T
+            + weights @ (self.values**2).T
+            - shifts**2 / np.maximum(weights.sum(axis=1, keepdims=True), 1e-12)
+        )
+        pure = distances[:, self.shares == _SHARES[0]].min(axis=1)
+        return [
+            self._without_minor(sample, best) if self.counts_as_mixed[best] and least < limit else None
+            for sample, best, least, limit in zip(
+                values,
+                distances.argmin(axis=1),
+                distances.min(axis=1),
+                pure * self.limits.max_misfit,
+                strict=True,
+            )
+        ]
+
+    def _without_minor(self, sample: Floats, blend: int) -> Mixture:
+        reference, share = self.reference, self.shares[blend]
+        major, minor = (reference.means[:, stage[blend]] for stage in (self.majors, self.minors))
+        other = f"{reference.times[self.minors[blend]]:g} {reference.time_unit}"
+        reason = f"about {share:.0%} of its RNA is from a distant stage, near {other}"
+        return Mixture(reason, sample - np.log2(1 - share + share * np.exp2(minor - major)))
+
+
+def foreign_cells(
+    sample: Floats, time: float, reference: Reference, envelope: Envelope, limits: MixtureSettings
+) -> Mixture | None:
+    """Many genes far above anything the reference has near that time, and few below.
+
+    Another lab's pure cultures lie outside on both sides, so foreign cells cannot be seen in them this way.
+    """
+    stage = np.abs(reference.times[envelope.timepoints] - time).argmin()
+    over = sample - envelope.ceilings[stage]
+    above = np.count_nonzero(over > limits.above)
+    if above < max(limits.min_raised * np.count_nonzero(np.isfinite(sample)), limits.min_raised_genes):
+        return None
+    if above < limits.one_sided * np.count_nonzero(envelope.floors[stage] - sample > limits.below):
+        return None
+    reason = f"{above:,} genes lie far above the reference's own cultures and few below: foreign cells"
+    return Mixture(reason, np.where(over > 0, np.nan, sample))
