@@ -16,12 +16,12 @@ from timescore_core.simulate import simulate_cohort, simulate_course
 GENES = 60_000
 
 
-def main() -> None:
+def main(sizes=(2_000, 20_000)) -> None:
     with TemporaryDirectory() as folder:
         command = [TIMESCORE, "run", "--project", folder]
         add_reference(folder)
         time_process(command)
-        for samples in (2_000, 20_000):
+        for samples in sizes:
             add_archive(folder, samples)
             cost = time_process(command)
             with duckdb.connect(Path(folder, "results", "timescore.duckdb"), read_only=True) as database:

@@ -2,28 +2,31 @@
 
 import time
 from contextlib import contextmanager
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import dagster as dg
-from timescore_assets.assets.task import carry_out
-from timescore_assets.plan import Plan
 from watchdog.events import FileOpenedEvent, FileSystemEventHandler
 from watchdog.observers import Observer
 
 from benchmarks.measure import TIMESCORE, time_call, time_process
-from timescore_assets.definitions import TASKS, project_definitions
-from timescore_assets.defs.instance import open_instance
+from timescore_assets.definitions import project_definitions
+from timescore_assets.defs.caching import compute
+from timescore_assets.defs.groups import plan_of
+from timescore_assets.defs.instance import match_plan, open_instance
+from timescore_assets.defs.resources import project_resources
 from timescore_assets.operations.demo import write_dataset
 from timescore_assets.project.layout import Project
-from timescore_assets.publishing import publish
+from timescore_assets.publishing.results import publish
 from timescore_core.simulate import simulate_atlas, simulate_cohort, simulate_course
 
 
-def main() -> None:
+def main(sizes=(50, 500)) -> None:
     with TemporaryDirectory() as folder:
         project = _with_models(Path(folder))
-        for first, size in ((0, 50), (50, 500)):
+        for first, size in pairwise((0, *sizes)):
             _fill(project, range(first, size))
             print(f"{size} cohorts")
             with _others_opened(project, f"new{size}") as opened:
@@ -51,18 +54,25 @@ def _fill(project, seeds):
     """The cohorts' steps are carried out without Dagster, whose history would take most of the time."""
     for seed in seeds:
         write_dataset(project.data / "cohorts" / f"c{seed}", simulate_cohort(seed=seed), {})
-    plan = Plan(project)
-    for seed in seeds:
-        for step in plan.recipe("cohort", f"c{seed}").steps:
-            carry_out(project, step, TASKS["cohort"][step.name])
-    assert {standing.state for standing in publish(project)} == {"fresh"}
+    plan, resources = plan_of(project), project_resources(project)
+    for name in (f"c{seed}" for seed in seeds):
+        while undone := [step for step in plan.recipe("cohort", name).steps if not step.done]:
+            plan.store.compute(undone[0], partial(compute, plan, undone[0], resources))
+        for step in plan.recipe("cohort", name).steps:
+            plan.store.mark_shown(step.node.key, name, step.outcome)
+    with open_instance(project) as instance:
+        match_plan(instance, plan)
+    assert {standing.state for standing in publish(plan).standings} == {"fresh"}
 
 
 def _tick(project):
-    loaded = project_definitions(Plan(project)).get_repository_def()
+    loaded = project_definitions(project).get_repository_def()
     sensor = loaded.get_sensor_def("data_landed")
     with open_instance(project) as instance:
-        context = dg.build_sensor_context(instance, repository_def=loaded)
+        resources = {"store": project_resources(project)["store"]}
+        context = dg.build_sensor_context(
+            instance_ref=instance.get_ref(), repository_def=loaded, resources=resources
+        )
         return time_call(lambda: sensor.evaluate_tick(context), repeats=3)[1]
 
 
