@@ -1,14 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+SUPPORTED := -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))'
+PYTEST ?= $(BIN)/pytest
 
-.PHONY: install demo test lint benchmark
+.PHONY: install demo test quick lint benchmark
 
 install: $(INSTALLED)
 
 # uv lives in the environment that it fills, so Python and make are all that is needed.
 $(INSTALLED): pyproject.toml uv.lock
-	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet uv; }
+	@$(BIN)/python $(SUPPORTED) 2>/dev/null || { \
+	  $(PYTHON) $(SUPPORTED) || { \
+	    echo "Timescore needs Python 3.11 to 3.14, but $(PYTHON) is: $$($(PYTHON) --version 2>&1)." >&2; \
+	    echo "Install one, and name it: make PYTHON=python3.13" >&2; exit 1; }; \
+	  $(PYTHON) -m venv --clear .venv; }
+	test -x $(BIN)/uv || { $(BIN)/python -m ensurepip >/dev/null && $(BIN)/python -m pip install --quiet uv; }
 	$(BIN)/uv sync --quiet --locked --inexact --all-extras --compile-bytecode --python $(BIN)/python
 	$(BIN)/python -m compileall -q timescore_core timescore_assets
 	touch $@
@@ -18,6 +25,10 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The core, without reports, real data, R or a browser.
+quick: install
+	TIMESCORE_QUICK=1 $(PYTEST) -q -rfE tests/core --ignore tests/core/report
 
 lint: install
 	$(BIN)/ruff check .

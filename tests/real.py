@@ -17,13 +17,20 @@ def unavailable(reason):
     (pytest.fail if os.environ.get("TIMESCORE_REQUIRE_REAL") else pytest.skip)(reason)
 
 
+def _skip_if_quick():
+    if os.environ.get("TIMESCORE_QUICK"):
+        pytest.skip("not among the quick tests")
+
+
 def shared(*parts):
+    _skip_if_quick()
     if not SHARED.joinpath(*parts).exists():
         unavailable(f"needs the real data in {SHARED}")
     return SHARED.joinpath(*parts)
 
 
 def program(name):
+    _skip_if_quick()
     return shutil.which(name) or unavailable(f"needs the program {name}")
 
 

@@ -30,6 +30,8 @@ _RELOAD = f'mutation {{ reloadRepositoryLocation(repositoryLocationName: "timesc
 
 def serve_project(project: Project, port: int, mlflow_port: int) -> None:
     """Returns on Ctrl-C, SIGTERM or a closed terminal."""
+    if sys.platform == "win32":  # the servers are stopped as a POSIX process group
+        raise TimescoreError("'serve' needs Linux or macOS. On Windows, use WSL, or 'timescore run'.")
     if is_locked(project.state, "serve"):
         raise TimescoreError(f"{project.root} is being served already.")
     if port == mlflow_port:
