@@ -10,8 +10,9 @@ import polars as pl
 from benchmarks.composition_peers import PEERS
 from benchmarks.cultures import TRANSIENT, as_study, cultures, has_cultures_elsewhere, mixed, without
 from timescore_core.composition.estimate import compose
+from timescore_core.pooling import on_genes
 
-LAB_PAIRS = 30
+LAB_PAIRS = 60
 ADDED = (0.1, 0.3, 0.5)
 SPIKES = (0, 0.001, 0.003, 0.01, 0.03, 0.1)
 READS = 20_000_000
@@ -125,18 +126,24 @@ def contaminants():
         return other.cell_type not in (host.cell_type, "mesoderm", "endoderm")
 
     rows = []
-    for labs, pairs in _pairs(lambda c: c.cell_type not in TRANSIENT, is_added, 2 * LAB_PAIRS):
+    for labs, pairs in _pairs(lambda c: c.cell_type not in TRANSIENT, is_added, LAB_PAIRS):
         profiles = without(_left_out(*labs))
         for host, other in (pair for pair in pairs if {c.cell_type for c in pair} <= set(profiles.types)):
             study = as_study([mixed(host, other, share) for share in ADDED], "linear")
             found = compose(study, profiles).table.filter(cell_type=other.cell_type)
-            peers = {
-                name: peer(study, profiles)[:, profiles.types.index(other.cell_type)]
-                for name, peer in PEERS.items()
-            }
             cultured = all(has_cultures_elsewhere(c.cell_type, labs) for c in (host, other))
             for i, (share, row) in enumerate(zip(ADDED, found.iter_rows(named=True), strict=True)):
-                errors = {name: abs(shares[i] - share) for name, shares in peers.items()}
+                errors = dict.fromkeys(PEERS)
+                if cultured and i == len(rows) // len(ADDED) % len(
+                    ADDED
+                ):  # one share in three: peers are slow
+                    sample = profiles.yardstick.amounts(
+                        on_genes(study, profiles.genes).values[:, i], "linear"
+                    )[0]
+                    column = profiles.types.index(other.cell_type)
+                    errors = {
+                        name: abs(peer(sample, profiles)[column] - share) for name, peer in PEERS.items()
+                    }
                 about = {
                     "type": other.cell_type,
                     "added": share,
@@ -148,7 +155,11 @@ def contaminants():
                     "width": row["upper"] - row["lower"],
                 }
                 rows.append(about | {"timescore": abs(row["fraction"] - share), **errors, **holds})
-    table, figures = pl.DataFrame(rows), [pl.len(), pl.col("timescore", *PEERS, "holds", "width").mean()]
+    table, figures = (
+        pl.DataFrame(rows, infer_schema_length=None),
+        [pl.len(), pl.col("timescore", "holds", "width").mean()],
+    )
+    print("Beside peers", table.drop_nulls().select(pl.len(), pl.col("timescore", *PEERS).mean()), sep="\n")
     print(
         "Contaminants: mean error", table.select(figures), table.group_by("cultured").agg(figures), sep="\n"
     )
@@ -161,7 +172,7 @@ def leftover():
         return culture.cell_type not in TRANSIENT and (culture.day or np.inf) >= DIFFERENTIATED_FROM
 
     rows, random = [], np.random.default_rng(0)
-    for labs, pairs in _pairs(is_host, lambda host, other: other.cell_type == "pluripotent", 2 * LAB_PAIRS):
+    for labs, pairs in _pairs(is_host, lambda host, other: other.cell_type == "pluripotent", LAB_PAIRS):
         for host, stem in pairs:
             amounts = [mixed(host, stem, share) * READS / 1e6 for share in SPIKES]
             reads = [np.where(np.isfinite(a), random.poisson(np.nan_to_num(a)), np.nan) for a in amounts]

@@ -12,6 +12,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 if "TIMESCORE_TEST_FITS" not in os.environ:  # workers inherit the folder that tests/fits.py fills
     os.environ["TIMESCORE_TEST_FITS"] = tempfile.mkdtemp(prefix="timescore-fits-")
     atexit.register(shutil.rmtree, os.environ["TIMESCORE_TEST_FITS"])
+os.environ["XDG_CACHE_HOME"] = os.path.join(os.environ["TIMESCORE_TEST_FITS"], "cache")  # noqa: PTH118
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

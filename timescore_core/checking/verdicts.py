@@ -31,6 +31,11 @@ def _days(culture: Culture, column: str) -> float | None:
     return time / 24 if time is not None and culture["time_unit"] == "hours" else time
 
 
+def _is_stock(culture: Culture, profiles: Profiles) -> bool:
+    """It is meant to stay undifferentiated, however many days it has been kept."""
+    return bool(culture["expected"]) and culture["expected"] == profiles.pluripotent
+
+
 def _identity(culture: Culture, profiles: Profiles, criteria: Criteria) -> Findings:
     identity, expected, day = culture["identity"], culture["expected"], _days(culture, "observed_time")
     if identity == UNKNOWN:
@@ -62,7 +67,7 @@ def _stem_cells(culture: Culture, profiles: Profiles, criteria: Criteria) -> Fin
 def _should_have_none(culture: Culture, profiles: Profiles, criteria: Criteria) -> bool:
     """By the recorded day. With none, by whether it is of a final type, and may be that far along."""
     identity, day = culture["identity"], _days(culture, "observed_time")
-    if culture["expected"] and culture["expected"] == profiles.pluripotent:
+    if _is_stock(culture, profiles):
         return False
     if day is not None:
         return day >= criteria.differentiated_by
@@ -88,7 +93,7 @@ def _date(culture: Culture, profiles: Profiles, criteria: Criteria) -> Findings:
         yield "review", f"too poor to date: {culture['date_reason']}"
     elif culture["status"] == "mixed" and not culture["is_foreign"]:
         yield "review", f"mixed: {culture['date_reason']}"
-    elif criteria.check_day and culture["is_on_time"] is False:
+    elif criteria.check_day and culture["is_on_time"] is False and not _is_stock(culture, profiles):
         unit, recorded, found = culture["time_unit"][:-1], culture["observed_time"], culture["predicted_time"]
         lower, upper = culture["lower"], culture["upper"]
         span = (

@@ -20,7 +20,7 @@ LAB_FOLDS = 7  # a fold has several labs, so that its mixtures can be of two
 MIXTURES_A_FOLD = 30
 MIN_CASES = 20  # of each kind, to calibrate on
 FALSE_UNKNOWN = 2  # its cost, against naming a type that the compendium lacks, which is the rarer case
-LATE = 0.005  # the detection limit of a stage whose own pluripotency genes have gone off
+LATE = 0.03  # the background of a stage whose own pluripotency genes have gone off
 _ADDED = (0.1, 0.3, 0.5)
 _ONE_READ = 0.05  # that of 20 million
 
@@ -29,8 +29,7 @@ _ONE_READ = 0.05  # that of 20 million
 class Case:
     kind: str  # "pure", "mixed", or "lacking" when its type was taken out
     is_right: bool
-    agreement: float
-    scarcity: float
+    signs: tuple[float, ...]
     added: float = np.nan  # the contaminant's share
     found: float = np.nan
     evidence: float = np.nan  # of stem cells, in a type that should have none
@@ -45,7 +44,7 @@ def calibrated_profiles(samples: Atlas, precursors: Mapping[str, str]) -> Profil
         cases = [case for fold in np.unique(folds) for case in _lab_cases(means, profiles, folds == fold)]
     else:
         cases = list(_replicate_cases(samples, precursors))
-    table = pl.DataFrame(cases) if cases else pl.DataFrame(schema=Case.__annotations__)
+    table = pl.DataFrame(cases) if cases else pl.DataFrame([Case("", False, ())])
     pure, mixed = table.filter(kind="pure"), table.filter(kind="mixed")
     accuracy = {
         "held_out": "labs" if labs.n_unique() > 1 else "replicates",
@@ -53,7 +52,12 @@ def calibrated_profiles(samples: Atlas, precursors: Mapping[str, str]) -> Profil
         "identity_accuracy": pure["is_right"].mean(),
         "contaminant_error": (mixed["found"] - mixed["added"]).abs().mean(),
     }
-    return replace(profiles, calibration=_calibration(table), accuracy=accuracy)
+    settings, calibration = profiles.settings, _calibration(table)
+    if calibration == TYPICAL:
+        # A sample that follows a wide background closely seems to hold stem cells. Only other labs can show
+        # how much doubt that calls for, so without them the background is no wider than the signal.
+        settings = replace(settings, background_sd=settings.marker_sd)
+    return replace(profiles, settings=settings, calibration=calibration, accuracy=accuracy)
 
 
 def _lab_cases(means: Atlas, profiles: Profiles, held: Mask) -> Iterator[Case]:
@@ -99,9 +103,9 @@ def _case(kind: str, sample: Floats, profiles: Profiles, name: str) -> Case:
     is_right = max(shares, key=shares.__getitem__) == name
     is_final = kind == "pure" and name not in (profiles.pluripotent, *profiles.precursors.values())
     leftover = estimate_leftover(sample, _ONE_READ, mixture, profiles) if is_final else None
-    is_late = leftover and leftover.detection_limit <= LATE
+    is_late = leftover and leftover.background <= LATE
     found, evidence = shares.get(name, 0.0), leftover.evidence if leftover and is_late else np.nan
-    return Case(kind, is_right, mixture.agreement, mixture.scarcity, found=found, evidence=evidence)
+    return Case(kind, is_right, mixture.signs, found=found, evidence=evidence)
 
 
 def _calibration(cases: pl.DataFrame) -> Calibration:
@@ -110,17 +114,26 @@ def _calibration(cases: pl.DataFrame) -> Calibration:
     lacking = cases.filter(kind="lacking")
     if min(mixed.height, named.height, lacking.height) < MIN_CASES:
         return TYPICAL
-    scarcity = named["scarcity"].to_numpy() - named["scarcity"].mean()
-    allowance = max(-float(scarcity @ named["agreement"].to_numpy() / (scarcity @ scarcity + 1e-3)), 0)
-    known, absent = (
-        (part["agreement"] + allowance * part["scarcity"]).to_numpy()
-        for part in (pl.concat([named, mixed]), lacking)
-    )
-    cuts = np.linspace(0, np.quantile(known, 0.2), 200)[:, None]
+    known, absent = (np.array(part["signs"].to_list()) for part in (pl.concat([named, mixed]), lacking))
+    weights = _logistic_weights(known, absent)
+    known, absent = known @ weights, absent @ weights
+    cuts = np.linspace(known.min(), np.quantile(known, 0.2), 200)[:, None]
     costs = FALSE_UNKNOWN * (known < cuts).mean(axis=1) + (absent >= cuts).mean(axis=1)
     unknown = float(np.median(cuts[costs <= costs.min() + 0.1]))  # the least is flat, and noisy
     usual = max(float(np.quantile(known, 0.25)), unknown + 0.01)
     errors = np.abs(angle(mixed["found"].to_numpy()) - angle(mixed["added"].to_numpy()))
     evidence = cases["evidence"].drop_nans()
     doubt = max(np.quantile(evidence, 0.95) - SURE, 0) if len(evidence) >= MIN_CASES else TYPICAL.doubt
-    return Calibration(allowance, usual, unknown, float(np.quantile(errors, 0.9)), float(doubt))
+    return Calibration(tuple(weights.tolist()), usual, unknown, float(np.quantile(errors, 0.9)), float(doubt))
+
+
+def _logistic_weights(known: Floats, absent: Floats) -> Floats:
+    """Of the signs, scaled so that the first has weight 1. A light ridge keeps them finite."""
+    signs, is_known = np.vstack([known, absent]), np.arange(len(known) + len(absent)) < len(known)
+    design = np.column_stack([signs - signs.mean(axis=0), np.ones(len(signs))])
+    weights, ridge = np.zeros(design.shape[1]), 0.005 * np.eye(design.shape[1])
+    for _ in range(12):
+        chance = 1 / (1 + np.exp(-design @ weights))
+        curvature = design.T @ (design * (chance * (1 - chance))[:, None]) + ridge
+        weights += np.linalg.solve(curvature, design.T @ (is_known - chance) - ridge @ weights)
+    return np.asarray(weights[:-1] / max(weights[0], 1e-3))

@@ -20,10 +20,9 @@ _RIDGE = 1e-4  # of each profile's own curvature, since two profiles may be all 
 class Mixture:
     weights: Floats  # of each profile
     fitted: Floats  # each gene's amount
-    agreement: (
-        float  # 0 to 1: the cosine between the genes that are on in the sample, and those on in the fit
-    )
-    scarcity: float  # of the types in the fit
+    # That its types are in the compendium: the cosine between the genes that are on in the sample and in the
+    # fit; the scarcity of the fit's types, which excuses a low cosine; and the largest final type's share.
+    signs: tuple[float, float, float]
 
 
 def fit_mixture(sample: Floats, one_read: float, profiles: Profiles) -> Mixture:
@@ -58,4 +57,7 @@ def fit_mixture(sample: Floats, one_read: float, profiles: Profiles) -> Mixture:
     ours, theirs = (np.maximum(np.log(amounts) - plain, 0) for amounts in (observed, fitted))
     agreement = ours @ theirs / max(np.linalg.norm(ours) * np.linalg.norm(theirs), 1e-9)
     scarcity = profiles.scarcity @ weights / weights.sum()
-    return Mixture(weights, everywhere.astype(np.float64), float(agreement), float(scarcity))
+    dominance = (weights @ members)[profiles.is_final].max(initial=0) / weights.sum()
+    return Mixture(
+        weights, everywhere.astype(np.float64), (float(agreement), float(scarcity), float(dominance**2))
+    )

@@ -28,6 +28,7 @@ class Leftover:
     upper: float
     detection_limit: float  # the share that this library, at this stage, would show
     evidence: float  # log of how much likelier the values are with stem cells than without
+    background: float  # what the stage itself keeps of those genes, as a share of their level in stem cells
 
 
 def estimate_leftover(
@@ -53,9 +54,9 @@ def estimate_leftover(
     logs, widths = np.log(expected, dtype=np.float32), np.log(variance).sum(axis=-1)
     weight = min(1, settings.independent_markers / len(genes))
 
-    def log_likelihood(observed: NDArray[np.float32], shares: slice) -> Floats:
+    def log_likelihood(values: NDArray[np.float32], shares: slice) -> Floats:
         """For each share, over all stages."""
-        misses = (observed - logs[shares]) ** 2 / (_TAILS * variance[shares])
+        misses = (values - logs[shares]) ** 2 / (_TAILS * variance[shares])
         each = -weight * ((_TAILS + 1) * np.log1p(misses).sum(axis=-1) + widths[shares]) / 2
         return np.asarray(np.logaddexp.reduce(each - _STAGES**2 / 2, axis=-1))
 
@@ -71,4 +72,5 @@ def estimate_leftover(
     is_seen = ratios - np.log(len(_SHARES)) >= SURE + profiles.calibration.doubt
     limit = _SHARES[is_seen.argmax()] if is_seen.any() else 1
     bounded = (min(float(value), 1) for value in (share, lower, upper, limit))
-    return Leftover(*bounded, evidence=float(present[-1] - likelihood[0]))  # type: ignore[misc]
+    evidence, kept = float(present[-1] - likelihood[0]), float(np.median(total * background / stem))
+    return Leftover(*bounded, evidence=evidence, background=kept)  # type: ignore[misc]

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from timescore_core.arrays import Floats, Indices
+from timescore_core.arrays import Floats, Indices, Mask
 from timescore_core.composition.amounts import Yardstick
 from timescore_core.composition.settings import Calibration, Settings
 
@@ -45,6 +45,11 @@ class Profiles:
     def membership(self) -> Floats:
         """Profiles x types, 1 or 0."""
         return np.eye(len(self.types))[[self.types.index(name) for name in self.cell_types]]
+
+    @cached_property
+    def is_final(self) -> Mask:
+        """Which types give rise to no other."""
+        return np.array([name not in (self.pluripotent, *self.precursors.values()) for name in self.types])
 
     @cached_property
     def scarcity(self) -> Floats:
@@ -86,7 +91,9 @@ class Profiles:
             precursors=described["precursors"],
             yardstick=Yardstick(arrays["levels"], arrays["steady"], arrays["lengths"]),
             settings=Settings(**described["settings"]),
-            calibration=Calibration(**described["calibration"]),
+            calibration=Calibration(
+                **described["calibration"] | {"weights": tuple(described["calibration"]["weights"])}
+            ),
             accuracy=described["accuracy"],
         )
 

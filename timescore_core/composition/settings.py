@@ -27,7 +27,7 @@ class Settings:
 class Calibration:
     """How held-out labs' samples turned out."""
 
-    allowance: float  # added to a sample's agreement with its fit, divided by the labs that have its type
+    weights: tuple[float, ...]  # of a mixture's signs, whose sum is its agreement with the compendium
     usual_agreement: float  # down to which nothing is unexplained
     unknown_agreement: float  # at which half is
     margin: float  # of a 90% interval, on the scale of arcsin(sqrt(share))
@@ -50,4 +50,4 @@ DEFAULTS = Settings(
     whole_fit_from=0.2,
 )
 # For an atlas of too few labs to calibrate itself: rounded from what the catalogue's 20 studies give.
-TYPICAL = Calibration(allowance=0.0, usual_agreement=0.83, unknown_agreement=0.73, margin=0.2, doubt=2.0)
+TYPICAL = Calibration(weights=(1, 0, 0), usual_agreement=0.83, unknown_agreement=0.73, margin=0.2, doubt=2.0)

@@ -28,7 +28,7 @@ class Shares:
 def estimate_shares(sample: Floats, one_read: float, profiles: Profiles) -> Shares:
     mixture, calibration = fit_mixture(sample, one_read, profiles), profiles.calibration
     explained = type_shares(mixture, profiles)
-    agreement = mixture.agreement + calibration.allowance * mixture.scarcity
+    agreement = float(np.dot(calibration.weights, mixture.signs))
     half = calibration.usual_agreement - calibration.unknown_agreement
     shortfall = max(calibration.usual_agreement - agreement, 0) / half
     unexplained = min(shortfall**2 / 2, 1)  # slow to rise, since good cultures scatter too

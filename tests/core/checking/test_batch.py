@@ -1,0 +1,121 @@
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+from tests.dishes import compendium, dish, dishes
+from tests.fits import simulated_fit
+from timescore_core import CheckOptions, Criteria, TimescoreError, check, score
+from timescore_core.checking.contents import Lineage
+from timescore_core.simulate import simulate_cohort
+
+
+def culture(day, lineage="heart"):
+    values = simulate_cohort(lineage, lines=1, times=(day,), lags={"a": 0}, seed=7).values[:, 0]
+    return np.rint(2e6 * values / values.sum())
+
+
+def checked(values, day=None, expect=None, **criteria):
+    study = dishes({"day": [day]}, a=np.rint(values))
+    references = {"heart": simulated_fit().reference}
+    return check(
+        study, compendium(), references, CheckOptions(expect=expect), Criteria(**criteria)
+    ).table.to_dicts()[0]
+
+
+@pytest.mark.parametrize(
+    ("values", "day", "expect", "verdict", "reason"),
+    [
+        (culture(12), 12, "Heart", "pass", None),
+        (culture(12), None, None, "pass", None),
+        (dish(pluripotent=1), 0, "heart", "pass", None),
+        (dish(pluripotent=1), 30, "iPSC", "pass", None),
+        (dish(liver=1), 12, None, "pass", None),
+        (dish(liver=1), 12, "heart", "fail", "liver, not heart"),
+        (dish(pluripotent=1), 12, "heart", "fail", "still pluripotent on day 12, not heart"),
+        (dish(pluripotent=1), None, "heart", "fail", "no day is recorded"),
+        (dish(mesoderm=1), None, "heart", "review", "still mesoderm"),
+        (
+            0.9 * culture(12) + 0.1 * dish(pluripotent=1),
+            12,
+            None,
+            "fail",
+            "undifferentiated cells; the limit is 1%",
+        ),
+        (0.9 * culture(12) + 0.1 * dish(pluripotent=1), None, None, "fail", "undifferentiated cells"),
+        (0.7 * culture(12) + 0.3 * dish(brain=1), 12, None, "review", "brain cells; the limit is 20%"),
+        (culture(9), 12, "heart", "review", "behind: like day"),
+        (culture(12) // 500, 12, "heart", "review", "too poor to tell"),
+        (
+            np.random.default_rng(0).permutation(culture(12)),
+            12,
+            "heart",
+            "review",
+            "none of the known cell types",
+        ),
+    ],
+)
+def test_each_verdict_comes_with_its_reason(values, day, expect, verdict, reason):
+    row = checked(values, day, expect)
+    assert row["verdict"] == verdict, row
+    assert row["reasons"] is None if reason is None else reason in row["reasons"]
+
+
+def test_the_criteria_decide_and_are_recorded():
+    values = 0.7 * culture(12) + 0.3 * dish(brain=1)
+    row = checked(values, 12, max_off_target=0.5, min_purity=0.5)
+    assert (row["verdict"], row["status"]) == ("pass", "mixed")
+    assert "max_off_target = 0.5" in row["criteria"]
+    with pytest.raises(TimescoreError, match="between 0 and 1"):
+        Criteria(min_purity=70)
+
+
+def test_a_lineage_with_no_reference_gets_its_composition_and_no_date():
+    row = checked(dish(liver=1), 12)
+    assert (row["identity"], row["reference"], row["predicted_time"], row["observed_time"]) == (
+        "liver",
+        None,
+        None,
+        12,
+    )
+    assert checked(dish(liver=1), 12, "heart")["status"] == "off_trajectory"
+
+
+def test_the_sheets_expected_column_comes_before_the_option_and_a_mistyped_type_is_refused():
+    study = dishes({"Expected": ["LIVER", None]}, a=dish(liver=1), b=dish(1, liver=1))
+    assert check(study, compendium(), options=CheckOptions(expect="brain")).table["verdict"].to_list() == [
+        "pass",
+        "fail",
+    ]
+    with pytest.raises(TimescoreError, match="Did you mean 'heart'"):
+        check(study, compendium(), options=CheckOptions(expect="haert"))
+
+
+def test_a_compendium_lets_score_date_the_main_population_of_another_labs_mixture():
+    reference, bias = simulated_fit().reference, np.random.default_rng(0).lognormal(0, 0.4, 2000)
+    study = dishes(pure=culture(9), mixed=0.6 * culture(9) + 0.4 * dish(liver=1))
+    study = replace(study, values=np.rint(study.values * bias[:, None]))
+    pure, mixed = score(
+        study, reference, contents=Lineage.of(reference, compendium().profiles)
+    ).table.to_dicts()
+    assert (pure["status"], mixed["status"]) == ("ok", "mixed")
+    assert mixed["predicted_time"] == pytest.approx(pure["predicted_time"], abs=0.5)
+
+
+def test_chunks_give_the_same_table_which_joins_onto_anndata():
+    from anndata import AnnData
+
+    from timescore_core import read_study
+
+    study = dishes(a=dish(heart=1), b=dish(brain=1), c=dish(liver=1))
+    data = AnnData(study.values.T)
+    data.obs_names, data.var_names = study.sample_ids, study.genes
+    table = check(read_study(data), compendium()).table
+    assert data.obs.join(table.to_pandas().set_index("sample_id"))["identity"].tolist() == [
+        "heart",
+        "brain",
+        "liver",
+    ]
+    assert check((study.take_samples(np.array(i)) for i in ([0], [1, 2])), compendium()).table.equals(table)
+    assert table.schema["reasons"] == pl.String
