@@ -7,16 +7,14 @@ import polars as pl
 
 from tests.published import CASES, r_vst, real_case, validated, without_line_means
 from tests.real import study, table
-from tests.studies import coarse_reference, covered, known_delay, other_tissues, some_genes, thinned
+from tests.studies import coarse_reference, covered, known_delay, other_tissues, some_genes, thinned, where
 from timescore_core.library import fit_reference
 from timescore_core.simulate import simulate_course
 from timescore_core.timing.delay.comparison import estimate_delay
 from timescore_core.timing.options import METHODS, DelayOptions, FitOptions
-from timescore_core.timing.reference.clock import fit_clock
 from timescore_core.timing.reference.course import time_course
 from timescore_core.timing.reference.skill import quick_skill
 from timescore_core.timing.scoring.scores import score
-from timescore_core.timing.validation.accuracy import validate
 from timescore_core.timing.validation.folds import fit_folds
 
 REFERENCES = {
@@ -25,6 +23,8 @@ REFERENCES = {
     "kidney_phipson": ("counts", FitOptions(only=("in_time_series=TRUE",))),
     "mouse_embryo": ("log", FitOptions()),
     "endoderm_chu": ("counts", FitOptions()),
+    "neural_barry": ("counts", FitOptions()),
+    "hepatic_li": ("counts", FitOptions()),
 }
 
 
@@ -56,10 +56,9 @@ def degraded(folds, change):
         cohort = change(cardiac.take_samples(cardiac.column("sample_id").is_in(fold.held_out).to_numpy()))
         normalized = reference.normalize(cohort)
         _, found, shared = np.intersect1d(normalized.genes, reference.temporal, return_indices=True)
-        clock = fit_clock(
-            reference.trajectory.take_genes(shared), reference.method, reference.variance, reference.settings
-        )
-        readings = clock.read(normalized.values[found])
+        values = np.full((len(reference.temporal), cohort.samples.height), np.nan)
+        values[shared] = normalized.values[found]
+        readings = reference.path.read(values, reference.settings.intervals)
         rows.append(score(cohort, reference).table.with_columns(lower=readings.lower, upper=readings.upper))
         rows[-1] = rows[-1].with_columns(predicted_time=readings.nearest_time)
     scores = pl.concat(rows)
@@ -116,13 +115,15 @@ def published():
     yield {"scale": "less line means", **validated(without_line_means(r_vst()))[1].metrics["polyline"]}
 
 
-def other_constants(course, folds, options):
-    for name, value in (("ridge", 0.01), ("ridge", 0.25), ("floor_df", 0), ("floor_df", 100)):
-        changed = [replace(f, reference=with_settings(f.reference, "space", **{name: value})) for f in folds]
-        yield {
-            "constant": f"{name} {value}",
-            "mae": validate(course, changed, options).metrics["whitened"]["mae"],
-        }
+def every_second_day():
+    """Each line in turn, on the days that its reference lacks."""
+    cardiac, options = study("cardiac_GSE122380"), FitOptions(group="cell_line")
+    odd, tables = pl.col("day_numeric").cast(int) % 2 == 1, []
+    for fold in fit_folds(time_course(where(cardiac, odd), options), options):
+        tables.append(score(where(cardiac, ~odd & (pl.col("cell_line") == fold.name)), fold.reference).table)
+    scores, error = pl.concat(tables), pl.col("nearest_time") - pl.col("observed_time")
+    scatter = (error - error.median().over("observed_time")).abs().mean()
+    return scores.select(pl.len(), error=error.abs().mean(), scatter=scatter, coverage=covered(scores))
 
 
 def passing_by_chance():
@@ -158,12 +159,12 @@ def main():
     tissues = pl.concat(score(atlas, cardiac).table for atlas in other_tissues())
     print(f"Other tissues: {tissues['predicted_time'].count()} of {tissues.height} dated")
     show("Between timepoints", list(between_timepoints()))
+    show("Every second day, by held-out line", every_second_day())
     show("Few lines", list(few_lines()))
 
     options, random = REFERENCES["cardiac_GSE122380"][1], np.random.default_rng(0)
     course = time_course(study("cardiac_GSE122380"), options)
     folds = fit_folds(course, options)
-    show("Other constants", list(other_constants(course, folds, options)))
     depths = (3_000_000, 1_000_000, 300_000, 100_000, 50_000, 30_000, 20_000, 10_000, 3_000)
     show("Reads", [{"reads": n, **degraded(folds, lambda s, n=n: thinned(s, n, random))} for n in depths])
     sizes = (8000, 4000, 2000, 1000, 500, 250, 120, 60, 30)

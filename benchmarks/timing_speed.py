@@ -3,6 +3,10 @@
 import sys
 import tempfile
 import warnings
+from contextlib import redirect_stderr
+from dataclasses import replace
+from functools import partial
+from io import StringIO
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +16,9 @@ from pydeseq2.dds import DeseqDataSet
 
 from benchmarks.measure import TIMESCORE, run_r, time_call, time_process, time_processes
 from tests.real import shared, study, table
+from timescore_assets.catalogue.building import build
+from timescore_assets.catalogue.entries import entries
+from timescore_core import Reference, score
 from timescore_core.counts.design import additive_design
 from timescore_core.counts.lrt import likelihood_ratio_test
 from timescore_core.counts.tmm import tmm_factors
@@ -74,7 +81,25 @@ def against_peers(folder):
     assert error < 0.02
     print(f"PyDESeq2's full model: {peer.wall:.1f} s wall, {peer.wall / cost.wall:.0f} times as long.")
     print(f"  The median dispersion differs by {error:.2%}.")
+    catalogue_cost(whole)
     return whole + 13 * fold
+
+
+def catalogue_cost(deseq2):
+    with redirect_stderr(StringIO()):
+        costs = {name: time_call(partial(build, entry))[1].cpu for name, entry in entries().items()}
+    total, each = sum(costs.values()), ", ".join(f"{name} {cost:.0f}" for name, cost in costs.items())
+    print(f"The catalogue: {total:.0f} s CPU ({each}), {total / deseq2:.1f} DESeq2 tests.")
+
+
+def missing_values(reference):
+    whole = study("cardiac_GSE122380")
+    gaps = np.random.default_rng(0).random(whole.values.shape) < 0.01
+    cohorts = whole, replace(whole, values=np.where(gaps, np.nan, whole.values))
+    full, holed = (time_call(partial(score, cohort, reference), repeats=5)[1].cpu for cohort in cohorts)
+    print(
+        f"Score 192 samples: {full:.2f} s CPU, and {holed / full:.1f} times that with 1% of values missing."
+    )
 
 
 def main():
@@ -84,6 +109,7 @@ def main():
         fit = [TIMESCORE, "fit", shared("data", "cardiac_GSE122380"), "--group", "cell_line", "--no-report"]
         cost = time_process([*fit, "--out", folder / "reference"], repeats=3)
         print(f"Fit and 13 folds: {cost}. DESeq2: {deseq2:.0f} s, {deseq2 / cost.wall:.0f} times as long.")
-        score = [TIMESCORE, "score", shared("data", "cardiac_liu"), "--reference", folder / "reference"]
-        cost, imports = time_processes([score, [sys.executable, "-c", "import numpy, polars"]], 15)
+        missing_values(Reference.load(folder / "reference"))
+        command = [TIMESCORE, "score", shared("data", "cardiac_liu"), "--reference", folder / "reference"]
+        cost, imports = time_processes([command, [sys.executable, "-c", "import numpy, polars"]], 15)
         print(f"Score 32 samples: {cost}, {cost.wall / imports.wall:.1f} times `import numpy, polars`.")

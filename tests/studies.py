@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from tests.real import study
+from timescore_core.genes.identifiers import match_genes
 from timescore_core.library import fit_reference
 from timescore_core.timing.options import FitOptions
 
@@ -56,3 +57,15 @@ def other_tissues():
     """The atlases' samples that are neither heart, nor ESC, nor derived from ESC."""
     atlases = study("atlas_roadmap"), study("atlas_fetal")
     return [a.take_samples(~a.column("tissue").str.contains("^(heart|ESC)").to_numpy()) for a in atlases]
+
+
+def where(whole, condition):
+    return whole.take_samples(whole.samples.with_columns(kept=condition)["kept"].fill_null(False).to_numpy())
+
+
+def mixed(counts, others, share):
+    """Each sample with that share of its reads from one of the others, taken in turn."""
+    found, foreign = match_genes(others, counts.genes), np.zeros((len(counts.genes), others.samples.height))
+    foreign[np.isin(counts.genes, found.genes)] = found.values / found.values.sum(axis=0)
+    foreign = foreign[:, np.arange(counts.samples.height) % foreign.shape[1]] * counts.values.sum(axis=0)
+    return replace(counts, values=np.rint((1 - share) * counts.values + share * foreign))

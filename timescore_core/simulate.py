@@ -21,7 +21,7 @@ CELL_TYPES = ("pluripotent", "mesoderm", "endoderm", "ectoderm", *GERM_LAYERS)
 DAYS = (0, 2, 4, 6, 8, 10, 12)
 
 _MARKER_SHARE = 0.07  # of all genes, for each cell type
-_LINE_SD = 0.3  # log2
+_LINE_SD, _LAB_SD = 0.3, 0.7  # log2
 _PACE_SD = 0.15  # days
 _DISPERSION = 0.03
 
@@ -81,6 +81,26 @@ def simulate_cohort(
             pace = random.normal(0, _PACE_SD)
             columns.append(_counts(genome.course(lineage, day - lag + pace) + effects, random))
     return _study(columns, pl.DataFrame(rows, ["sample_id", "cell_line", "day", "condition"], orient="row"))
+
+
+def simulate_lab(
+    name: str,
+    pace: float = 1.0,
+    lineage: str = "heart",
+    genes: int = 2000,
+    lines: int = 2,
+    times: Sequence[float] = DAYS,
+    seed: int = 0,
+) -> Study:
+    """A course that runs `pace` times as fast as usual, with a bias on every gene that its lines share."""
+    genome, random = _genome(genes), np.random.default_rng([seed, *name.encode()])
+    bias, rows, columns = random.normal(0, _LAB_SD, genes), [], []
+    for number in range(lines):
+        effects = bias + random.normal(0, _LINE_SD, genes)
+        for day in times:
+            rows.append((f"L{number + 1}_day{day:g}", name, f"L{number + 1}", f"{day:g}"))
+            columns.append(_counts(genome.course(lineage, pace * day) + effects, random))
+    return _study(columns, pl.DataFrame(rows, ["sample_id", "lab", "cell_line", "day"], orient="row"))
 
 
 def simulate_atlas(genes: int = 2000, replicates: int = 3, seed: int = 2) -> Study:

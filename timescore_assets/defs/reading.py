@@ -26,6 +26,7 @@ def raw_tables_of(group: AssetGroup) -> Asset:
         code_version="1",
         settings=(SourceOptions, ReadOptions),
         checks={"depth": f"Every sample of counts has {MIN_READS:,} reads, or {MIN_READS_A_GENE} a gene."},
+        when=lambda dataset: not dataset.is_ready,
         figure="overview",
     )
     def raw_tables(step: Step, folder: Path, downloads: Downloads, warehouse: Warehouse) -> Output:
@@ -33,23 +34,40 @@ def raw_tables_of(group: AssetGroup) -> Asset:
         dataset = step.dataset
         if dataset.problem:
             raise TimescoreError(dataset.problem)
-        sheets, totals, notes = [], [], list[str]()
+        sheets, totals, notes, checks, units = [], [], list[str](), [], []
         for number, chunk in enumerate(downloads.chunks(dataset)):
             warehouse.save_chunk(dataset, chunk, folder, number)
             sheets.append(chunk.samples)
             totals.append(np.nansum(chunk.values, axis=0))
             notes += chunk.notes
+            if dataset.parts:
+                units.append(chunk.units)
+                checks.append(
+                    _check_depth(chunk.samples["sample_id"], totals[-1], chunk.units, len(chunk.genes))
+                )
         for name, table in downloads.geo_tables(dataset).items():
             table.write_parquet(folder / "raw" / f"{name}.parquet", mkdir=True)
         sheet, depths = pl.concat(sheets, how="diagonal"), np.concatenate(totals)
+        samples = {"samples": _samples_table(dataset, sheet, depths)}
+        downloaded = _downloaded(dataset, folder) if dataset.is_remote else {}
+        if dataset.parts:
+            sizes = (f"{name} ({own.height:,})" for name, own in zip(dataset.parts, sheets, strict=True))
+            headline = f"{sheet.height:,} samples in {len(sheets)} data sets: {listing(sizes)}."
+            about: dict[str, int | str] = {
+                "datasets": len(sheets),
+                "samples": sheet.height,
+                "units": ", ".join(units),
+            }
+            worst = min(checks, key=lambda check: check.passed)
+            return Output(headline, samples, about, notes, [worst], downloads=downloaded)
         facts = {"genes": len(chunk.genes), "samples": sheet.height, "units": chunk.units}
         return Output(
             f"{len(chunk.genes):,} genes x {sheet.height:,} samples ({chunk.units}).",
-            {"samples": _samples_table(dataset, sheet, depths)},
+            samples,
             facts | ({"median_depth": float(np.median(depths))} if chunk.units == "counts" else {}),
             notes,
             [_check_depth(sheet["sample_id"], depths, chunk.units, len(chunk.genes))],
-            downloads=_downloaded(dataset, folder) if dataset.is_remote else {},
+            downloads=downloaded,
         )
 
     return raw_tables
@@ -67,8 +85,12 @@ def _check_depth(samples: pl.Series, totals: Floats, units: str, genes: int) -> 
 
 def _downloaded(dataset: Dataset, folder: Path) -> dict[str, str]:
     """The stated checksum, which the download was held to; or else that of the values that it gave."""
-    source = dataset.settings.get("geo") or file_name(dataset.settings["url"])
-    if "sha256" in dataset.settings:
+    source = (
+        "the data sets"
+        if dataset.parts
+        else dataset.settings.get("geo") or file_name(dataset.settings["url"])
+    )
+    if "sha256" in dataset.settings and not dataset.parts:
         return {source: dataset.settings["sha256"].lower()}
     digest = hashlib.sha256()
     for part in sorted(folder.glob("chunks/*/*")):

@@ -13,7 +13,7 @@ import polars as pl
 from timescore_assets.project.datasets import Dataset
 from timescore_assets.project.layout import Project
 from timescore_assets.registry.models import Registry
-from timescore_assets.sources.loading import load_chunks, raw_tables
+from timescore_assets.sources.loading import load_chunks, load_part, raw_tables
 from timescore_assets.store.cache import Store
 from timescore_assets.store.steps import Interruption
 from timescore_assets.store.warehouse import Warehouse
@@ -27,15 +27,26 @@ class Downloads(dg.ConfigurableResource["Downloads"]):
     folder: str
 
     def chunks(self, dataset: Dataset) -> Iterator[Study]:
+        """Of several data sets, each is one chunk."""
         try:
-            yield from load_chunks(dataset.path, dataset.settings, Path(self.folder))
+            if dataset.parts:
+                yield from (self._part(dataset, name) for name in dataset.parts)
+            else:
+                yield from load_chunks(dataset.path, dataset.settings, Path(self.folder))
         except TimescoreError as error:
             if dataset.is_remote:  # it may work next time, with nothing changed here
                 raise Interruption(str(error)) from error
             raise
 
     def geo_tables(self, dataset: Dataset) -> dict[str, pl.DataFrame]:
-        return raw_tables(dataset.path, dataset.settings, Path(self.folder))
+        return {} if dataset.parts else raw_tables(dataset.path, dataset.settings, Path(self.folder))
+
+    def _part(self, dataset: Dataset, name: str) -> Study:
+        part, paths = dataset.parts[name], [part.path for part in dataset.parts.values()]
+        try:
+            return load_part(part.path, paths, part.settings, Path(self.folder))
+        except TimescoreError as error:
+            raise TimescoreError(f"In {name}: {error}") from error
 
 
 class Cluster(dg.ConfigurableResource["Cluster"]):

@@ -9,12 +9,21 @@ from typing import Any
 from timescore_assets.project.checksums import StillWriting, checksums
 from timescore_assets.project.layout import Project
 from timescore_assets.project.names import FOLDERS, printable, slug
+from timescore_assets.project.parts import find_parts, is_ready_model
 from timescore_assets.project.settings import SETTINGS_FILE, Kind, Settings, read_settings, with_implied
 from timescore_core.errors import TimescoreError
 from timescore_core.readers.folders import is_hidden, is_ignored, visible_files
 
 _PARTIAL = (".part", ".partial", ".filepart", ".crdownload", ".download", ".tmp")
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One of the several data sets of a reference or compendium."""
+
+    path: Path
+    settings: Settings  # its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +37,8 @@ class Dataset:
     wants_report: bool = False
     problem: str | None = None  # why it cannot be read
     arriving: str | None = None  # why it is not whole yet
+    is_ready: bool = False  # it is a fitted model, and has no data
+    parts: dict[str, Part] = field(default_factory=dict)  # by name, when it has several
 
     @property
     def label(self) -> str:
@@ -39,7 +50,8 @@ class Dataset:
 
     @property
     def is_remote(self) -> bool:
-        return "url" in self.settings or "geo" in self.settings
+        every = (self.settings, *(part.settings for part in self.parts.values()))
+        return any("url" in settings or "geo" in settings for settings in every)
 
     def inputs(self, *classes: type) -> dict[str, str]:
         """The checksums of its own files, and of those that the settings of these options classes name."""
@@ -86,14 +98,26 @@ def scan_dataset(project: Project, kind: Kind, name: str, path: Path) -> Dataset
         )
         files.pop(SETTINGS_FILE, None)
         files |= {_named_by(key): value for key, value in settings.items() if isinstance(value, Path)}
+        parts = {
+            printable(part.name if part != path else name): Part(
+                part, with_implied(read_settings(part, kind))
+            )
+            for part in find_parts(path, kind, settings)
+        }
+        if (path / name).is_dir() and path in find_parts(path, kind, settings):
+            raise TimescoreError(
+                f"Its subfolder '{name}' has its own name. Rename that, since each is a lab."
+            )
+        for label, part in parts.items():
+            named = {key: value for key, value in part.settings.items() if isinstance(value, Path)}
+            files |= {f"{label}/{_named_by(key)}": value for key, value in named.items() if part.path != path}
         found = checksums(files, project.state / "checksums" / FOLDERS[kind] / f"{slug(name)}.json")
     except StillWriting as file:
         return Dataset(kind, name, path, arriving=f"{printable(str(file))} is still being copied.")
     except (TimescoreError, OSError) as error:
         return Dataset(kind, name, path, {}, {}, changed_at, project.config.report, explain(project, error))
-    return Dataset(
-        kind, name, path, settings, found, changed_at, settings.get("report", project.config.report)
-    )
+    report, is_ready = settings.get("report", project.config.report), is_ready_model(path, kind)
+    return Dataset(kind, name, path, settings, found, changed_at, report, is_ready=is_ready, parts=parts)
 
 
 def explain(project: Project, error: Exception) -> str:
@@ -108,10 +132,11 @@ def _files(dataset: Path) -> dict[str, Path]:
     """Those that a reader could look at, and those whose names say that they are unfinished."""
     if not dataset.is_dir():
         return {printable(dataset.name): dataset}
+    models = [f"{kind}.json" for kind in FOLDERS if is_ready_model(dataset, kind)]
     return {
         printable(path.relative_to(dataset).as_posix()): path
         for path in visible_files(dataset)
-        if not is_ignored(path.name) or path.name == SETTINGS_FILE or path.name.endswith(_PARTIAL)
+        if not is_ignored(path.name) or path.name in (SETTINGS_FILE, *models) or path.name.endswith(_PARTIAL)
     }
 
 

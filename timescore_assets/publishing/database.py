@@ -25,6 +25,8 @@ _SCORES = """sample_id TEXT, observed_time DOUBLE, predicted_time DOUBLE, differ
 TABLES = {
     "verdicts": """cohort TEXT, sample_id TEXT, verdict TEXT, reasons TEXT, identity TEXT, purity DOUBLE,
         pluripotent DOUBLE, reference TEXT, observed_time DOUBLE, predicted_time DOUBLE""",
+    "batch_means": """cohort TEXT, cell_type TEXT, field TEXT, value TEXT, measure TEXT, mean DOUBLE,
+        cultures BIGINT""",
     "identities": f"{_COMPOSED}, identity TEXT, purity DOUBLE, pluripotent DOUBLE",
     "composition": f"{_COMPOSED}, cell_type TEXT, fraction DOUBLE, lower DOUBLE, upper DOUBLE",
     "scores": f"{_SCORED}, {_SCORES}",
@@ -41,6 +43,7 @@ TABLES = {
     "timepoints": "reference TEXT, time DOUBLE",
     "folds": "reference TEXT, held_out TEXT",
     "held_out": f"reference TEXT, method TEXT, held_out TEXT, {_SCORES}",
+    "held_out_labs": f"reference TEXT, method TEXT, held_out TEXT, {_SCORES}",
     "metrics": "reference TEXT, method TEXT",
     "error_by_time": "reference TEXT, method TEXT",
     "tissue_naming": "compendium TEXT, atlas TEXT, tissue TEXT, signature TEXT, score DOUBLE, agrees BOOLEAN",

@@ -38,14 +38,21 @@ def parameters(step: Step, options: type) -> dict[str, Any]:
 
 
 def reference_run(step: Step, fit: Fit) -> Run:
-    """Bare metric names are those of the method that scoring uses. Each fold is a child run."""
+    """Bare metric names are those between labs, or else of the method that scoring uses.
+
+    Each fold is a child run.
+    """
     reference, validation = fit.reference, fit.validation
-    settings = parameters(step, FitOptions) | {"group": reference.group, "time_unit": reference.time_unit}
+    stored = {
+        name: getattr(reference, name) for name in ("group", "time_unit", "method", "variance", "lineage")
+    }
+    settings = parameters(step, FitOptions) | stored | reference.filters
     sizes = {
         "samples": len(reference.samples),
         "timepoints": len(reference.times),
         "temporal_genes": len(reference.temporal),
         "folds": validation.held_out["held_out"].n_unique(),
+        "labs": max(len(reference.labs), 1),
     }
     # A step is a whole number, so times that are not are counted in minutes.
     whole = all(time.is_integer() for time in reference.times)
@@ -53,6 +60,7 @@ def reference_run(step: Step, fit: Fit) -> Run:
     errors = validation.by_time.filter(method=reference.method).select("observed_time", "mae").rows()
     folds = validation.by_fold.group_by("held_out", maintain_order=True)
     by_fold = {name: _by_method(rows.to_dicts(), reference.method) for (name,), rows in folds}
+    by_fold = {row["held_out"]: _between_labs(row) for row in validation.by_lab.to_dicts()} | by_fold
     children = [
         Run(f"{step.dataset.name} without {n}", {"held_out": n}, found) for n, found in by_fold.items()
     ]
@@ -60,10 +68,14 @@ def reference_run(step: Step, fit: Fit) -> Run:
     return Run(
         step.dataset.name,
         {"reference": step.dataset.name, **settings},
-        _by_method(overall, reference.method) | sizes,
+        _by_method(overall, reference.method) | _between_labs(validation.metrics.get("between_labs")) | sizes,
         {f"mae_by_{unit}": {round(time * steps): error for time, error in errors}},
         children,
     )
+
+
+def _between_labs(row: dict[str, Any] | None) -> dict[str, float | None]:
+    return _by_method([row | {"method": "between_labs"}], "between_labs") if row else {}
 
 
 def _by_method(rows: list[dict[str, Any]], default: str) -> dict[str, float | None]:
@@ -80,7 +92,7 @@ def log_run(client: MlflowClient, experiment: str, run: Run, step: Step) -> str:
     tags = {FINGERPRINT_TAG: step.fingerprint, "mlflow.source.name": "timescore"}
     parent = _log(client, experiment, run, tags)
     client.log_inputs(parent, [_input(step.source)])
-    client.log_dict(parent, step.source.record["inputs"], _CHECKSUMS)
+    client.log_dict(parent, _checksums(step.source), _CHECKSUMS)
     for child in run.children:
         client.set_terminated(_log(client, experiment, child, tags | {_PARENT_TAG: parent}))
     return parent
@@ -117,14 +129,19 @@ def _text(value: object) -> str:
     return ", ".join(map(str, value)) if isinstance(value, tuple) else "" if value is None else str(value)
 
 
+def _checksums(source: Step) -> dict[str, str]:
+    """A ready model's step is its own source, and has no record until it is registered."""
+    return dict(source.record.get("inputs") or source.dataset.inputs())
+
+
 def _input(tables: Step) -> DatasetInput:
-    checksums = tables.record["inputs"]
+    checksums = _checksums(tables)
     listed = checksums if len(json.dumps(checksums)) < _MAX_SOURCE else f"see the artifact {_CHECKSUMS}"
     dataset = Dataset(
         name=tables.dataset.name,
         digest=tables.fingerprint,
         source_type="local",
         source=json.dumps({"uri": "/".join(tables.dataset.path.parts[-3:]), "sha256": listed}),
-        profile=json.dumps(tables.record["facts"]),
+        profile=json.dumps(tables.record.get("facts", {})),
     )
     return DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])

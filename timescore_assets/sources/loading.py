@@ -1,6 +1,6 @@
 """A data set's files, wherever they are, read into a study."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,13 @@ from timescore_core.study import Study
 def load_study(dataset: Path, settings: Mapping[str, Any], downloads: Path | None = None) -> Study:
     """`downloads` is the cache folder; by default, the user's."""
     return read_study(*_locate(dataset, settings, downloads))
+
+
+def load_part(
+    part: Path, others: Sequence[Path], settings: Mapping[str, Any], downloads: Path | None
+) -> Study:
+    """One of a folder's several data sets, of which the others may lie inside it."""
+    return read_study(*_locate(part, settings, downloads, [path for path in others if path.parent == part]))
 
 
 def load_chunks(
@@ -49,20 +56,22 @@ def raw_tables(
     return tables
 
 
-def _locate(dataset: Path, settings: Mapping[str, Any], downloads: Path | None) -> tuple[Files, ReadOptions]:
+def _locate(
+    dataset: Path, settings: Mapping[str, Any], downloads: Path | None, without: Sequence[Path] = ()
+) -> tuple[Files, ReadOptions]:
     source, options = make_options(SourceOptions, settings), make_options(ReadOptions, with_implied(settings))
     if ACCESSION.fullmatch(str(dataset)) and not dataset.exists():
         return _fetched(replace(source, geo=str(dataset)), Files(str(dataset), ()), downloads), options
     if not (source.url or source.geo):
-        return _local(dataset, options, source.file), options
+        return _local(dataset, options, source.file, without), options
     here = source.file if source.file and (dataset / source.file).is_file() else None
-    local = _local(dataset, options, here)
+    local = _local(dataset, options, here, without)
     return _fetched(source, local if here else replace(local, within=source.file), downloads), options
 
 
-def _local(dataset: Path, options: ReadOptions, wanted: str | None) -> Files:
+def _local(dataset: Path, options: ReadOptions, wanted: str | None, without: Sequence[Path]) -> Files:
     """The data set's own files. A series file is its own annotation, and a SOFT file its own probe table."""
-    files = find_files(dataset, options, wanted)
+    files = find_files(dataset, options, wanted, without)
     if len(files.expression) != 1 or file_kind(files.expression[0]) not in ("series", "soft"):
         return files
     from timescore_core.readers.formats.geo_series import holds_platform

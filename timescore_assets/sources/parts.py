@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 
+from timescore_assets.project.datasets import Dataset
 from timescore_assets.project.settings import Settings
 from timescore_core.options import make_options
+from timescore_core.physiospace.options import SignatureOptions
 from timescore_core.study import Study
 from timescore_core.timing.options import FitOptions
 
-_ABOUT_ITS_SHEET = ("time", "time_unit", "group", "lab", "only", "by")
+_ABOUT_ITS_SAMPLES = ("time", "time_unit", "only", "by")
+_ABOUT_ITS_SHEET = (*_ABOUT_ITS_SAMPLES, "group", "lab")
 
 Parts = Mapping[str, tuple[Study, Settings]]  # by name, each with its own dataset.toml
 
@@ -16,6 +19,26 @@ def shared_settings(parts: Parts, given: Settings) -> Settings:
     """Those that are given for all, over the first data set's that sets each."""
     own = (item for _, settings in reversed(list(parts.values())) for item in settings.items())
     return {key: value for key, value in own if key not in _ABOUT_ITS_SHEET} | given
+
+
+def pooled_atlases(parts: Parts, given: Settings) -> tuple[dict[str, Study], SignatureOptions]:
+    """Each data set's chosen samples, with their types in one column."""
+    from timescore_core.physiospace.compendia.building import with_cell_types
+
+    studies = {
+        name: with_cell_types(study, make_options(SignatureOptions, given | settings))
+        for name, (study, settings) in parts.items()
+    }
+    shared = shared_settings(parts, given) | {"only": (), "by": "cell_type"}
+    return studies, make_options(SignatureOptions, shared)
+
+
+def inherited(dataset: Dataset) -> Settings:
+    """What a project's top dataset.toml says for all. If the top is a data set, its columns are its own."""
+    is_part = any(part.path == dataset.path for part in dataset.parts.values())
+    return {
+        key: value for key, value in dataset.settings.items() if not (is_part and key in _ABOUT_ITS_SAMPLES)
+    }
 
 
 def pooled_course(parts: Parts, given: Settings) -> tuple[Study, FitOptions]:

@@ -2,6 +2,7 @@
 
 import glob
 from collections.abc import Iterator
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from timescore_assets.project.datasets import Dataset
+from timescore_assets.project.settings import Settings
 from timescore_assets.store.cache import ORIGIN
 from timescore_assets.store.steps import Step
 from timescore_core.study import Study
@@ -36,13 +38,19 @@ class Warehouse(dg.ConfigurableResource["Warehouse"]):
         return table if origin else table.drop(ORIGIN, strict=False)
 
     def chunks(self, tables: Step) -> Iterator[Study]:
+        units = cycle(tables.record["facts"]["units"].split(", "))  # several data sets have one each
         for part, sheet in zip(_parts(tables), _sheets(tables), strict=True):
             genes = pl.concat(self.batches(part / "genes.parquet", "unnest(genes)")).to_series()
             values, start = np.empty((len(genes), sheet.height)), 0
             for rows in self.batches(part / "values.parquet", '"values"', _VALUES_A_GROUP // len(genes) + 1):
                 values[:, start : start + len(rows)] = rows["values"].list.to_array(len(genes)).to_numpy().T
                 start += len(rows)
-            yield Study(tuple(genes), values, sheet, tables.record["facts"]["units"])
+            yield Study(tuple(genes), values, sheet, next(units))
+
+    def parts(self, tables: Step) -> dict[str, tuple[Study, Settings]]:
+        """Each of a model's several data sets, with its own settings."""
+        parts = zip(tables.dataset.parts.items(), self.chunks(tables), strict=True)
+        return {name: (study, part.settings) for (name, part), study in parts}
 
     def study(self, tables: Step, wanted: pl.Series | None = None) -> Study:
         """All samples at once, or those whose ids are wanted, with the notes of the reading."""

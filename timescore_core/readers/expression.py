@@ -1,6 +1,6 @@
 """A data set's expression files, however many, as one matrix."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,11 +15,14 @@ from timescore_core.readers.tables.matrix import Matrix, sample_table
 from timescore_core.readers.tables.per_sample import STRANDS, choose_strand, side_by_side
 
 
-def find_files(dataset: Path, options: ReadOptions, wanted: str | None = None) -> Files:
-    """The files of a folder, or the lone file."""
+def find_files(
+    dataset: Path, options: ReadOptions, wanted: str | None = None, without: Sequence[Path] = ()
+) -> Files:
+    """The files of a folder, but not of the subfolders `without`; or the lone file."""
     if dataset.is_dir():
         named = (options.samples, options.platform, options.tx2gene)
-        return sort_files(dataset.resolve().name, files_in(dataset), wanted, named)
+        paths = [path for path in files_in(dataset) if not any(map(path.is_relative_to, without))]
+        return sort_files(dataset.resolve().name, paths, wanted, named)
     if not dataset.exists():
         raise TimescoreError(f"There is no file or folder {dataset}.")
     return Files(dataset.name, (dataset,), within=wanted)

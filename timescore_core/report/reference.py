@@ -22,13 +22,18 @@ def write_reference_report(
     folder: Path | str,
     name: str,
     fit: Fit,
-    study: Study,
+    study: Study | None,
     provenance: Mapping[str, str] = {},
     gene_sets: Path | None = None,
 ) -> Report:
-    """`study` is the data set as read. `gene_sets` is a GMT file, to use in place of the Gene Ontology."""
+    """`study` is the data set as read, if it is at hand. `gene_sets` is a GMT file, in place of GO."""
     page, reference = Page(folder, "reference", name), fit.reference
-    portrait = cache(lambda: Portrait.of(fit, study))
+
+    @cache
+    def portrait() -> Portrait:
+        if study is None:
+            raise TimescoreError("This reference was installed ready-made, without its samples' values.")
+        return Portrait.of(fit, study)
 
     page.section("Summary")
     page.headline(reference_figures(fit.metrics))

@@ -10,11 +10,11 @@ from timescore_core.timing.options import METHODS
 from timescore_core.timing.reference.labs import stretches
 
 
-def samples_by_time(fit: Fit, study: Study) -> pl.DataFrame:
+def samples_by_time(fit: Fit, study: Study | None) -> pl.DataFrame:
     reference, time = fit.reference, f"Time ({fit.reference.time_unit})"
     samples = pl.DataFrame({"sample_id": list(reference.samples), time: list(reference.samples.values())})
     counts = {"Samples": pl.len()}
-    if reference.group and reference.group in study.samples:
+    if study and reference.group and reference.group in study.samples:
         lines = study.samples.select("sample_id", line=study.samples[reference.group])
         samples, counts["Lines"] = samples.join(lines, "sample_id", "left"), pl.n_unique("line")
     return samples.group_by(time).agg(**counts).sort(time)

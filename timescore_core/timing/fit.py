@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import polars as pl
 
+from timescore_core.errors import TimescoreError
 from timescore_core.storage import save_model, to_parquet, to_tsv
 from timescore_core.timing.reference.model import Reference
 from timescore_core.timing.reference.skill import validated_skill
@@ -57,10 +58,17 @@ class Fit:
     @classmethod
     def load(cls, folder: Path | str) -> Self:
         reference = Reference.load(folder)
-        genes, held_out = (
-            pl.read_parquet(Path(folder, f"{n}.parquet"), glob=False) for n in ("genes", "held_out")
-        )
+        genes, held_out = (_table(Path(folder, f"{name}.parquet")) for name in ("genes", "held_out"))
         validation, labs = Validation(held_out, reference.method), Path(folder, "held_out_labs.parquet")
         if reference.labs and labs.exists():
-            validation = replace(validation, labs=pl.read_parquet(labs, glob=False))
+            validation = replace(validation, labs=_table(labs))
         return cls(reference, genes, validation)
+
+
+def _table(path: Path) -> pl.DataFrame:
+    try:
+        return pl.read_parquet(path, glob=False)
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise TimescoreError(
+            f"In {path.parent}, {path.name} is missing or damaged. Give the whole folder that 'fit' wrote."
+        ) from error

@@ -25,7 +25,7 @@ def gene_overlap(model: str, used: int, genes: int) -> Check:
 def reference_error(name: str, fit: Fit) -> Check:
     """Whoever reads a cohort's dates may never look at its reference's checks."""
     reference, times = fit.reference, fit.reference.times
-    error = fit.validation.metrics[reference.method]["mae"]
+    error = fit.validation.leading["mae"]
     accurate = check_error(error, float(times[-1] - times[0]), reference.time_unit)
     return Check("reference_error", accurate.passed, f"Dated on {name}. {accurate.message}")
 

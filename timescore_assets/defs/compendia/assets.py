@@ -1,6 +1,7 @@
 """The assets of each compendium."""
 
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -8,6 +9,7 @@ from timescore_assets.defs.reading import raw_tables_of
 from timescore_assets.defs.reporting import REPORT, drawn, log_report, provenance
 from timescore_assets.project.names import slug
 from timescore_assets.registry.models import Registry
+from timescore_assets.sources.parts import inherited, pooled_atlases
 from timescore_assets.store.declarations import AssetGroup, Output
 from timescore_assets.store.steps import FILES, MODEL, Step
 from timescore_assets.store.warehouse import Warehouse
@@ -16,6 +18,7 @@ from timescore_core.physiospace.compendia.building import build_compendium
 from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.options import SignatureOptions
 from timescore_core.physiospace.tissue_naming import name_tissues, naming_accuracy
+from timescore_core.study import Study
 
 compendia = AssetGroup("compendium")
 raw_tables = raw_tables_of(compendia)
@@ -24,29 +27,26 @@ raw_tables = raw_tables_of(compendia)
 @compendia.asset(code_version="2", settings=(SignatureOptions,), figure="dendrogram")
 def signatures(step: Step, folder: Path, raw_tables: Step, warehouse: Warehouse) -> Output:
     """One signature a tissue, high for the genes that mark it, and the profiles for a composition."""
-    compendium = build_compendium(
-        {step.dataset.name: warehouse.study(raw_tables)}, step.options(SignatureOptions)
-    )
+    compendium = build_compendium(*_atlases(raw_tables, warehouse))
     compendium.save(folder)
     long = [
         pl.DataFrame({"signature": column.name, "gene_id": compendium.genes, "value": column})
         for column in compendium.table().drop("gene_id")
     ]
-    facts = {"signatures": len(compendium.signatures), "genes": len(compendium.genes)}
+    facts = _facts(compendium)
     headline = f"{facts['signatures']:,} signatures of {facts['genes']:,} genes."
-    if compendium.profiles:
-        facts |= {name: value for name, value in compendium.profiles.accuracy.items() if name != "held_out"}
     return Output(headline, {"signatures": pl.concat(long)}, facts, compendium.notes)
 
 
 @compendia.asset(code_version="1", registers=True, tool="mlflow")
-def model(step: Step, folder: Path, signatures: Step, registry: Registry) -> Output:
-    """The signatures as an MLflow model version."""
+def model(step: Step, folder: Path, signatures: list[Step], registry: Registry) -> Output:
+    """The signatures, or a ready compendium, as an MLflow model version."""
     from timescore_assets.registry.registration import register
     from timescore_assets.registry.runs import Run, parameters
 
-    Compendium.load(signatures.folder).save(folder / MODEL)
-    run = Run(step.dataset.name, parameters(step, SignatureOptions), signatures.record["facts"])
+    compendium = Compendium.load(signatures[0].folder if signatures else step.dataset.path)
+    compendium.save(folder / MODEL)
+    run = Run(step.dataset.name, parameters(step, SignatureOptions) if signatures else {}, _facts(compendium))
     version = register(registry, step, folder / MODEL, run, lambda other: False)
     return Output(f"Registered as version {version.number}.", facts={"version": version.number})
 
@@ -59,8 +59,10 @@ def tissue_naming(step: Step, model: Step, warehouse: Warehouse, registry: Regis
     compendium, named, notes = Compendium.load(model.folder / MODEL), {}, []
     for atlas in step.peers:
         try:
-            options = atlas.options(SignatureOptions)
-            named[atlas.dataset.name] = name_tissues(compendium, warehouse.study(atlas), options)
+            studies, options = _atlases(atlas, warehouse)
+            named[atlas.dataset.name] = pl.concat(
+                name_tissues(compendium, s, options) for s in studies.values()
+            )
         except TimescoreError as error:
             notes.append(f"Not tried on {atlas.dataset.name}: {error}")
     if not named:
@@ -84,3 +86,15 @@ def report(step: Step, folder: Path, model: Step, registry: Registry) -> Output:
     page = write_compendium_report(folder / FILES, step.dataset.name, compendium, provenance(step, version))
     log_report(registry, version, page)
     return drawn(page)
+
+
+def _atlases(tables: Step, warehouse: Warehouse) -> tuple[dict[str, Study], SignatureOptions]:
+    if tables.dataset.parts:
+        return pooled_atlases(warehouse.parts(tables), inherited(tables.dataset))
+    return {tables.dataset.name: warehouse.study(tables)}, tables.options(SignatureOptions)
+
+
+def _facts(compendium: Compendium) -> dict[str, Any]:
+    accuracy = compendium.profiles.accuracy if compendium.profiles else {}
+    sizes = {"signatures": len(compendium.signatures), "genes": len(compendium.genes)}
+    return sizes | {name: value for name, value in accuracy.items() if name != "held_out"}

@@ -14,8 +14,7 @@ from timescore_core.pooling import on_common_genes, with_labs
 from timescore_core.study import Study
 from timescore_core.times import Times, read_times
 from timescore_core.timing.options import FitOptions
-from timescore_core.timing.reference.normalization import Scale
-from timescore_core.timing.reference.settings import DEFAULTS
+from timescore_core.timing.reference.normalization import LOG2_OF_BASES
 
 _LOG2_SPREAD = 4.5  # usual between the median gene and the 98th percentile
 
@@ -113,13 +112,21 @@ def _one_course(name: str, study: Study, options: FitOptions, shared: FitOptions
 
 
 def _as_amounts(studies: list[Study]) -> list[Floats]:
-    """Logs are undone in the base that best matches the first data set of amounts, or a usual spread."""
-    model = next((study for study in studies if study.units != "log"), studies[0])
-    levels = model.values.mean(axis=1)
-    if model.units != "log":
-        levels = np.log2(levels + np.nanmean(levels) / DEFAULTS.scale.pseudo_count_divisor)
-    elif np.ptp(np.nanquantile(levels, [0.5, 0.98])) > 0:
-        levels = levels * _LOG2_SPREAD / np.ptp(np.nanquantile(levels, [0.5, 0.98]))
-    scale = Scale("linear", levels, DEFAULTS.scale)
-    with np.errstate(divide="ignore"):  # the lowest log value stands for zero
-        return [np.exp2(scale.normalize(s.values, "log")) if s.units == "log" else s.values for s in studies]
+    """Logs are undone in the base that gives them the spread of the data sets of amounts, or a usual one."""
+    shared = np.all([np.isfinite(study.values).any(axis=1) for study in studies], axis=0)
+
+    def spread(study: Study) -> float:
+        ends = np.nanquantile(study.values[shared], [0.5, 0.98], axis=0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return float(np.median(np.diff(ends if study.units == "log" else np.log2(ends), axis=0)))
+
+    def undone(study: Study) -> Floats:
+        spreads = np.array([spread(other) for other in studies if other.units != "log"])
+        usual = np.mean(spreads[np.isfinite(spreads)]) if np.isfinite(spreads).any() else _LOG2_SPREAD
+        factor = LOG2_OF_BASES[np.abs(np.log(LOG2_OF_BASES * max(spread(study), 1e-9) / usual)).argmin()]
+        amounts = np.exp2(study.values * factor)
+        return np.asarray(amounts - np.fmin.reduce(amounts, axis=0))  # the pseudo-count, or the background
+
+    if not shared.any():
+        raise TimescoreError("No gene is in all of the data sets. Give them ids of one species.")
+    return [undone(study) if study.units == "log" else study.values for study in studies]

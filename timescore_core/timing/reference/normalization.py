@@ -14,8 +14,8 @@ from timescore_core.timing.reference.settings import ScaleSettings
 
 ScaleKind: TypeAlias = Units | Literal["supplied"]
 
-_LOG2_OF_BASES = np.log2([2, np.e, 10])
-_BETWEEN_BASES = np.divide.outer(_LOG2_OF_BASES, _LOG2_OF_BASES).ravel()
+LOG2_OF_BASES = np.log2([2, np.e, 10])
+_BETWEEN_BASES = np.divide.outer(LOG2_OF_BASES, LOG2_OF_BASES).ravel()
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Scale:
         self, sample: Floats, units: Units, anchors: Indices, levels: Floats, lengths: Floats | None
     ) -> Floats:
         if units == "log":
-            sample = np.exp2(sample * _change_of_base(_LOG2_OF_BASES, sample[anchors], levels, self.settings))
+            sample = np.exp2(sample * _change_of_base(LOG2_OF_BASES, sample[anchors], levels, self.settings))
             sample = sample - np.nanmin(sample)  # the pseudo-count, or an array's background
         if lengths is not None:
             sample = sample * np.exp2(-lengths * _length_trend(sample[anchors], levels, lengths[anchors]))

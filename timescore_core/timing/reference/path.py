@@ -71,7 +71,7 @@ class SmoothPath:
     def _distances(self, gram: Floats, products: Floats, squares: Floats) -> Floats:
         """Squared, from the nearest point of the path, with only the free directions taken out."""
         axes, free = slice(len(self.scatter)), slice(len(self.scatter), len(self.scatter) + self.free)
-        inverse = np.linalg.pinv(gram[free, free], hermitian=True)
+        inverse = np.linalg.inv(gram[free, free] + 1e-9 * np.eye(self.free))
         shared = inverse @ gram[free, axes]
         squares = squares - np.einsum("sf,sf->s", products[:, free] @ inverse, products[:, free])
         along = (products[:, axes] - products[:, free] @ shared) @ self.points.T
@@ -82,7 +82,9 @@ class SmoothPath:
         """Missing genes and a bad fit add noise of an unknown kind to the scatter that was measured."""
         count = len(self.scatter)
         prior = np.r_[np.full(self.free, 1e-9), np.ones(len(gram) - count - self.free)]
-        shared = np.linalg.solve(gram[count:, count:] + np.diag(prior), gram[count:, :count])
+        nuisance = gram[count:, count:].copy()
+        nuisance[np.diag_indices(len(prior))] += prior
+        shared = np.linalg.solve(nuisance, gram[count:, :count])
         information = gram[:count, :count] - gram[:count, count:] @ shared  # the identity, with every gene
         strengths, turn = np.linalg.eigh(information)
         roots = np.sqrt(np.maximum(strengths, 1e-9))
@@ -102,13 +104,19 @@ class SmoothPath:
         if self.error is None:
             none = np.full(len(times), np.nan)
             return Readings(times, distances, misfits, none, none, np.zeros(len(times), bool), *ends)
-        odds = (misfits / limits.unfamiliar) ** 8
-        novelty = odds / (1 + odds) if self.of_one_lab else np.fmin(misfits, limits.unfamiliar)
+        novelty = np.fmin(self._novelty(misfits, limits), limits.unfamiliar)
         found = self.error.bounds(projection, self.timepoints, self.labs, novelty, limits)
         enough = genes >= self.genes_for_intervals(limits)
         lower, upper = np.where(enough, [found.lower, found.upper], np.nan)
         at_start, at_end = np.where(enough, [found.at_start, found.at_end], ends)
         return Readings(times, distances, misfits, lower, upper, found.ambiguous & enough, at_start, at_end)
+
+    def _novelty(self, misfits: Floats, limits: IntervalSettings) -> Floats:
+        """The misfit over a usual new lab's, times the chance that the sample is from a new lab."""
+        if not self.of_one_lab:
+            return misfits
+        odds = (misfits / limits.unfamiliar) ** 8
+        return np.asarray(misfits / limits.unfamiliar * odds / (1 + odds))
 
     def stored(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Its fields for JSON, and its arrays."""

@@ -59,7 +59,8 @@ def fit_path(
         between = [fold.placed() for fold in gaps]
         error = ErrorModel.calibrated(placed, between, new_labs, course.times, size, limits)
 
-    noise = whole.noise @ np.linalg.eigh(whole.noise.T @ whole.plain @ whole.noise)[1][:, -MAX_DIRECTIONS:]
+    strengths, turn = np.linalg.eigh(whole.noise.T @ whole.plain @ whole.noise)
+    noise = whole.noise @ turn[:, strengths > 1e-3][:, -MAX_DIRECTIONS:]
     columns = np.hstack([vectors @ (design.means @ whole.axes), free, vectors @ noise]).astype(np.float32)
     exact = columns.astype(np.float64)
     return SmoothPath(
@@ -75,7 +76,7 @@ def fit_path(
         landings=points,
         scatter=scatter,
         usual_distance=usual / len(temporal) or None,
-        of_one_lab=not labs,
+        of_one_lab=cells.lab_count == 1,
         error=error,
     )
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -24,15 +23,17 @@ from timescore_core.timing.scoring.statuses import Judge
 from timescore_core.timing.scoring.swaps import possible_swaps
 from timescore_core.timing.scoring.time_unit import require_suitable_times
 
-SCORE_COLUMNS: dict[str, Any] = {
-    "sample_id": pl.String,
-    **dict.fromkeys(("observed_time", "predicted_time", "differentiation_score"), pl.Float64),
-    **dict.fromkeys(("squared_distance", "nearest_time", "lower", "upper"), pl.Float64),
-    "status": pl.String,
-    "genes_used": pl.Int64,
-    **dict.fromkeys(("correlation", "misfit"), pl.Float64),
-    **dict.fromkeys(("time_unit", "calibrated_on", "reason"), pl.String),
-}
+SCORE_COLUMNS = pl.Schema(
+    {
+        "sample_id": pl.String,
+        **dict.fromkeys(("observed_time", "predicted_time", "differentiation_score"), pl.Float64),
+        **dict.fromkeys(("squared_distance", "nearest_time", "lower", "upper"), pl.Float64),
+        "status": pl.String,
+        "genes_used": pl.Int64,
+        **dict.fromkeys(("correlation", "misfit"), pl.Float64),
+        **dict.fromkeys(("time_unit", "calibrated_on", "reason"), pl.String),
+    }
+)
 _CHUNKS_IN_FLIGHT = 4
 
 

@@ -38,6 +38,13 @@ class Judge:
         genes = np.isfinite(values[:, reference.temporal]).sum(axis=1)
         readings, readable = Readings.empty(len(values)), np.flatnonzero(genes >= needed)
         readings.put(readable, self._read(values[readable]))
+        mixtures = self._mixtures(values, readable, readings, contents)
+        misfits, redated = readings.misfit.copy(), np.array(list(mixtures), dtype=np.intp)
+        if mixtures:
+            main, values = np.array([mixture.main for mixture in mixtures.values()]), values.copy()
+            readings.put(redated, self._read(main))
+            # A second stage is no evidence against the lineage, but foreign genes are.
+            values[redated] = np.where(np.isnan(main), values[redated], main)
         likeness = screening.correlations(
             values[:, reference.temporal[self._markers]].T,
             reference.trajectory.means[self._markers],
@@ -50,11 +57,6 @@ class Judge:
             or ratios[i]
             for i in range(len(values))
         ]
-        dated = np.flatnonzero([refusal is None for refusal in refusals])
-        mixtures = self._mixtures(values, dated, readings, contents)
-        misfits, redated = readings.misfit.copy(), np.array(list(mixtures), dtype=np.intp)
-        if mixtures:
-            readings.put(redated, self._read(np.array([mixture.main for mixture in mixtures.values()])))
         rows = []
         for i, (refusal, known) in enumerate(zip(refusals, contents, strict=True)):
             row = {
@@ -139,14 +141,14 @@ class Judge:
         )
 
     def _mixtures(
-        self, values: Floats, dated: Indices, readings: Readings, contents: Sequence[Contents | None]
+        self, values: Floats, samples: Indices, readings: Readings, contents: Sequence[Contents | None]
     ) -> dict[int, Mixture]:
         """Foreign cells are looked for only where nothing better is known of the contents."""
         blends, envelope = self._blends, self.reference.envelope
-        if not (blends and envelope and len(dated)):
+        if not (blends and envelope and len(samples)):
             return {}
         found = {}
-        for i, mixture in zip(dated.tolist(), blends.two_stages(values[dated]), strict=True):
+        for i, mixture in zip(samples.tolist(), blends.two_stages(values[samples]), strict=True):
             if not mixture and not contents[i]:
                 mixture = foreign_cells(
                     values[i], readings.nearest_time[i], self.reference, envelope, blends.limits

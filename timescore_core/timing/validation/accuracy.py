@@ -56,12 +56,16 @@ class Validation:
         found = {row.pop("method"): row for row in _summary(self.held_out).to_dicts()}
         rows = _summary(self.reached).drop("method").to_dicts()
         between: dict[str, Any] = {"between_labs": rows[0] | {"labs": self.by_lab.height}} if rows else {}
-        return between | {
-            **{method: found.get(method, dict.fromkeys(_METRICS)) for method in METHODS},
-            "default": self.default,
-            "validated": not (self.held_out.is_empty() and self.labs.is_empty()),
-            "time_unit": pl.concat([self.held_out["time_unit"], self.labs["time_unit"]]).first(),
-        }
+        within = {str(method): found.get(method, dict.fromkeys(_METRICS)) for method in METHODS}
+        return (
+            between
+            | within
+            | {
+                "default": self.default,
+                "validated": not (self.held_out.is_empty() and self.labs.is_empty()),
+                "time_unit": pl.concat([self.held_out["time_unit"], self.labs["time_unit"]]).first(),
+            }
+        )
 
     @property
     def leading(self) -> dict[str, Any]:

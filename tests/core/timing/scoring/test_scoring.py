@@ -123,9 +123,9 @@ def test_a_trajectory_that_returns_on_itself_is_ambiguous():
     course = replace(course, samples=course.samples.with_columns(days))
     reference = fit_reference(course, FitOptions(group="cell_line", validate=False)).reference
     reference = replace(reference, skill=None)  # returning all the way, it dates no better than a guess
-    scores = score(simulate_cohort(lines=5, times=(4,), lags={"a": 0}), reference).table
+    scores = score(simulate_cohort(lines=40, times=(4,), lags={"a": 0}), reference).table
     spanning = scores.filter(pl.col("lower") <= 4, pl.col("upper") >= 12)
-    assert spanning.height >= 3 and set(spanning["status"]) == {"ambiguous"}
+    assert spanning.height >= 24 and set(spanning["status"]) == {"ambiguous"}
 
 
 def test_swapped_labels_are_listed_and_a_slow_lab_is_not():
