@@ -5,11 +5,10 @@ from concurrent.futures import Executor
 from typing import Any
 
 from timescore_core.physiospace.compendia.compendium import Compendium
-from timescore_core.physiospace.options import MIN_GENES, MapOptions
+from timescore_core.physiospace.options import MapOptions
 from timescore_core.physiospace.ready_changes import map_fold_change_study
 from timescore_core.physiospace.scoring.scores import PhysioScores
 from timescore_core.readers.dataset import read_study
-from timescore_core.readers.fold_changes import read_fold_changes
 from timescore_core.readers.options import ReadOptions
 from timescore_core.study import Study
 from timescore_core.threads import one_blas_thread
@@ -57,4 +56,5 @@ def map_fold_changes(table: Any, compendium: Compendium, options: MapOptions | N
 
     A repeated gene is averaged.
     """
-    return map_fold_change_study(read_fold_changes(table, MIN_GENES), compendium, options or MapOptions())
+    changes = read_study(table, ReadOptions(signed=True))
+    return map_fold_change_study(changes, compendium, options or MapOptions())

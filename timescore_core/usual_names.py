@@ -10,7 +10,7 @@ _GENE_ID = (
     r"(ensembl|ens)?gene(stable)?ids?(version)?|ensembl(gene|ids?)?|ensg(id)?",
     r"idref|probe(set)?(id|name)?|(transcript|target|tracking|feature)(id)?|tx(id|name)?",
     r"indexlevel0|index|rownames?|id|names?|genes?|features?",
-    r"(ncbi|entrez)(gene)?(id)?|(external|hgnc|hugo|mgi|official)?(gene)?(symbol|(short)?name)s?",
+    r"(ncbi|entrez)(gene)?(id)?|(external|hgnc|hugo|mgi|official)?(gene)?(symbol|(short)?name)s?|featurename",
 )
 _PROPERTY = (
     r"chr(om(osome)?)?|contig|length|len|width|size|start|end|stop|tss|strand|(bio)?type|names?|locus|exons"
@@ -30,10 +30,14 @@ _ANNOTATION = re.compile(
     r"|basemean[ab]?|lfcse|(test)?stat|.*(pvalue|padj|adjpval).*|pval|fdr|qval(ue)?|aveexpr|(ave)?logcpm"
     r"|disp(ersion|geneest|fit|map)|maxcooks"
 )
-_DERIVED = re.compile(r"(?i)(?<![a-z])((ls|base)?mean|average|avg|median|stdev|vs|fdr|fold.?change)(?![a-z])")
+_DERIVED = re.compile(
+    r"(?i)(?<![a-z])((ls|base)?mean|average|avg|median|stdev|stderr|variance|fdr|fold.?change)(?![a-z])"
+    r"|[^\W_][\W_]+vs[\W_]+\w|(?-i:[ ._](sd|sem)$)"
+)
 MEASURE = re.compile(
     r"(?i)(?<![a-z])([fr]pkm|tpm|cpm|norm(?:ali[sz]ed)?|log(?:2|10)(?![0-9])|vst|rlog|conf_(?:lo|hi)"
     r"|(?-i:^cov(?=\.))|expression value|scaled_estimate"
+    r"|(?<=count_)(?:uncertainty_|dispersion_)?var(?:iance)?"
     r"|(?:(?:raw|total|unique|gene|exon|read)[ ._]?){0,2}(?:counts?|reads)|raw)(?![a-z])"
 )
 _FOLD_CHANGE = re.compile(r".*log2?(fc|foldchange|ratio).*|foldchange|lfc")
@@ -46,7 +50,7 @@ SUMMARY_ROW = (
     r"(?i)^(__\w+|N_(unmapped|multimapping|noFeature|ambiguous)|no_feature|ambiguous|too_low_aQual|not_aligned"
     r"|alignment_not_unique|Unassigned_\w+|(.*[ ._]|sub)?totals?([ ._].*|:)?|summe|gesamt"
     r"|(col(umn)?[ ._]?)?(sums?|means?|average|median):?|lib(rary)?[ ._]?sizes?|(size|norm)[ ._]?factors?"
-    r"|(.*[ ._])?reads)$"
+    r"|(.*[ ._])?reads|<(class|type) .*>)$"  # the last is left by StringTie's prepDE.py
 )
 
 

@@ -125,6 +125,72 @@ def test_one_of_two_platforms_must_be_named(server, load):
     assert (study.genes, study.values[0, 1]) == (("SSB",), 7.068)
 
 
+def series_matrix(samples, *lines, taxon="9606", table=""):
+    def row(key, cells):
+        return "\t".join([f"!Sample_{key}", *(f'"{cell}"' for cell in cells)])
+
+    same = {"platform_id": "GPL1", "taxid_ch1": taxon, "data_processing": "RMA\r", "description": "a\r\nb"}
+    text = [
+        *lines,
+        '!Series_sample_taxid\t"9606"',
+        '!Series_sample_taxid\t"10090"',
+        row("geo_accession", samples),
+    ]
+    text += [row(key, [cell] * len(samples)) for key, cell in same.items()]
+    text += [
+        "!series_matrix_table_begin",
+        "\t".join(["ID_REF", *samples]),
+        f"{table}!series_matrix_table_end",
+    ]
+    return gzip.compress("\n".join(text).encode())
+
+
+def add_counts(server, genome, text):
+    name = f"GSE1000_raw_counts_{genome}_NCBI.tsv.gz"
+    path = f"/web/download/?type=rnaseq_counts&acc=GSE1000&format=file&file={name}"
+    server.files[path] = gzip.compress(text)
+    return name
+
+
+def test_line_breaks_in_cells_and_probes_in_another_case_do_no_harm(server, load):
+    array = series_matrix(["GSM1", "GSM2"], table="AFFX_1_AT\t2.5\t3.5\n")
+    server.add_series("GSE1000", {"GSE1000_series_matrix.txt.gz": array})
+    table = b"^Annotation\n!platform_table_begin\nID\tGene symbol\nAffx_1_at\tSSB\n!platform_table_end\n"
+    server.files["/ftp/platforms/GPLnnn/GPL1/annot/GPL1.annot.gz"] = gzip.compress(table)
+    study = load(geo="GSE1000")
+    assert (study.genes, study.values.tolist()) == (("SSB",), [[2.5, 3.5]])
+    assert study.column("description").to_list() == ["a b", "a b"]
+
+
+def test_a_platform_narrows_ncbis_counts_and_says_whose_they_are(server, load):
+    parts = [series_matrix(["GSM1"]), series_matrix(["GSM2"]), series_matrix(["GSM3"], taxon="10090")]
+    server.add_series("GSE1000", {f"GSE1000-GPL{i}_series_matrix.txt.gz": p for i, p in enumerate(parts, 1)})
+    add_counts(server, "GRCh38.p13", b"GeneID\tGSM1\tGSM2\n7157\t100\t200\n")
+    add_counts(server, "GRCm39", b"GeneID\tGSM3\n22059\t300\n")
+    for number in (1, 2, 3):
+        study = load(geo="GSE1000", file=f"GPL{number}")
+        assert (study.sample_ids, study.values.tolist()) == ([f"GSM{number}"], [[100 * number]])
+
+
+def test_the_counts_of_a_human_and_mouse_series_are_offered_by_name(server, load):
+    both = gzip.decompress(series_matrix(["GSM1", "GSM2"])).replace(b'"9606"\t"9606"', b'"9606"\t"10090"')
+    server.add_series("GSE1000", {"GSE1000_series_matrix.txt.gz": gzip.compress(both)})
+    name = add_counts(server, "GRCm39", b"GeneID\tGSM2\n22059\t300\n")
+    with pytest.raises(TimescoreError, match=f"human and mouse.*GRCh38.*{name}"):
+        load(geo="GSE1000")
+    assert load(geo="GSE1000", file=name).sample_ids == ["GSM2"]
+
+
+@pytest.mark.parametrize("parts", [[""], ["-GPL1", "-GPL2"]])
+def test_a_superseries_lists_its_subseries(server, load, parts):
+    series = series_matrix(["GSM1"], *(f'!Series_relation\t"SuperSeries of: GSE{n}"' for n in (998, 999)))
+    server.add_series("GSE1000", {f"GSE1000{part}_series_matrix.txt.gz": series for part in parts})
+    with pytest.raises(TimescoreError, match="SubSeries are GSE998, GSE999"):
+        load(geo="GSE1000")
+    add_counts(server, "GRCh38.p13", b"GeneID\tGSM1\n7157\t100\n")
+    assert "GSE998, GSE999" in " ".join(load(geo="GSE1000", file=parts[0][1:] or None).notes)
+
+
 def test_the_one_likely_supplement_is_taken_and_matched_by_title(geo, load):
     geo.files[f"{SUPPLEMENTS}GSE99709_Stat3RNA-Seq-counts.csv.gz"] = gzip.compress(MATRIX)
     assert load(geo="GSE99709").column("geo_accession").to_list() == ["GSM2650749", "GSM2650752"]
@@ -172,6 +238,7 @@ def test_a_truncated_download_is_never_cached(geo, load, tmp_path, fault):
     with pytest.raises(TimescoreError, match="truncated"):
         load(geo="GSE19161")
     assert cached(tmp_path) == []
+    assert geo.requests.count(ARRAY_PATH) == (1 if fault == "end marker" else 4)
 
 
 def test_passing_failures_are_retried_after_the_wait_that_is_asked(geo, load, waits):

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterable
 from email.utils import parsedate_to_datetime
 from pathlib import Path
@@ -12,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 
 from timescore_core.errors import TimescoreError
 from timescore_core.own_files import file_sha256
-from timescore_core.readers.formats.text import is_web_page, open_bytes, read_to_end
+from timescore_core.readers.formats.text import is_web_page, open_bytes, read_blocks
 from timescore_core.readers.limits import require_within
 from timescore_core.storage import staged
 
@@ -142,7 +143,7 @@ def _require_whole(draft: Path, sha256: str | None, check: Callable[[Path], obje
             f"The server sent a web page, such as a browser challenge, in place of {draft.name}."
         )
     with open_bytes(draft) as content:
-        read_to_end(content, draft)
+        deque(read_blocks(content, draft), maxlen=0)
     if sha256 and (found := file_sha256(draft)) != sha256.casefold():
         raise TimescoreError(f"The checksum of {draft.name} is {found}, not {sha256}. The file has changed.")
     if check:

@@ -41,7 +41,12 @@ def geo_files(accession: str, downloads: Path, wanted: str | None, local: Files)
     if series.matrix is not None and not wanted:
         platform = local.platform or (path if holds_platform(path) else _platform(series, downloads))
         return Files(accession, (path,), local.sheet, path, platform)
-    expression, within = _expression(accession, series, folder, wanted)
+    try:
+        expression, within = _expression(accession, series, folder, wanted)
+    except TimescoreError as error:
+        if not series.notes:
+            raise
+        raise TimescoreError(" ".join([str(error), *series.notes])) from error
     return Files(accession, (expression,), local.sheet, path, local.platform, local.tx2gene, within)
 
 
@@ -84,14 +89,17 @@ def _series_file(accession: str, folder: Path, wanted: str | None) -> Path:
         return fetch(f"{base}/matrix/{chosen[0]}", folder, check=read_series)
     if wanted and not parts:
         return fetch(f"{base}/soft/{soft}", folder, check=read_series)
-    raise TimescoreError(f"{accession} has several platforms. Name one with --file: {listing(names, 20)}.")
+    advice = f"{accession} has several platforms. Name one with --file: {listing(names, 20)}."
+    with suppress(TimescoreError):  # any one part says whether this is a SuperSeries
+        part = read_series(fetch(f"{base}/matrix/{names[0]}", folder, check=read_series))
+        advice = " ".join([advice, *part.notes])
+    raise TimescoreError(advice)
 
 
 def _platform(series: Series, downloads: Path) -> Path | None:
-    if len(series.platforms) != 1 or not re.fullmatch(r"GPL\d+", gpl := series.platforms[0]):
+    if not re.fullmatch(r"GPL\d+", gpl := " ".join(series.of_samples("platform_id"))):
         return None
-    kinds = {value for fields in series.sample_fields.values() for key, value in fields if key == "type"}
-    if kinds == {"SRA"}:
+    if series.of_samples("type") == ["SRA"]:
         return None
     folder = downloads / gpl
     if found := find_local(folder / f"{gpl}.annot.gz") or find_local(folder / f"{gpl}.soft"):
@@ -110,15 +118,22 @@ def _expression(accession: str, series: Series, folder: Path, wanted: str | None
         for url in series.values_of("supplementary_file")
         if re.match(r"(ftp|https?)://ftp\.ncbi\.nlm\.nih\.gov/geo/", url)
     }
-    genomes = [_NCBI_GENOMES[taxon] for taxon in series.values_of("sample_taxid") if taxon in _NCBI_GENOMES]
-    ncbi = f"{accession}_raw_counts_{genomes[0]}_NCBI.tsv.gz" if len(genomes) == 1 else None
-    ncbi_url = f"{_web()}/download/?type=rnaseq_counts&acc={accession}&format=file&file={ncbi}"
+    # The series' own line lists the species of all its platforms.
+    taxa = series.of_samples("taxid_ch1") or series.values_of("sample_taxid")
+    counts = {
+        name: f"{_web()}/download/?type=rnaseq_counts&acc={accession}&format=file&file={name}"
+        for taxon, genome in _NCBI_GENOMES.items()
+        if taxon in taxa and (name := f"{accession}_raw_counts_{genome}_NCBI.tsv.gz")
+    }
+    ncbi = next(iter(counts)) if len(counts) == 1 else None
     if wanted:
-        if wanted == ncbi or wanted in urls:
-            return fetch(urls.get(wanted, ncbi_url), folder, name=wanted), None
+        if url := (counts | urls).get(wanted):
+            return fetch(url, folder, name=wanted), None
         if "*" in wanted and (archive := urls.get(f"{accession}_RAW.tar")):
             return fetch(archive, folder), wanted
-        raise TimescoreError(f"{accession} has no file '{wanted}'. Choose from: {listing(urls, 20)}.")
+        raise TimescoreError(
+            f"{accession} has no file '{wanted}'. Choose from: {listing(counts | urls, 20)}."
+        )
 
     tables = [name for name in urls if _TABLE.search(name) and not is_ignored(name)]
     likely = [name for name in tables if not _NOT_EXPRESSION.search(name)]
@@ -128,12 +143,17 @@ def _expression(accession: str, series: Series, folder: Path, wanted: str | None
         if found := find_local(folder / name):
             return found, None
     if ncbi:
-        advice = f"Download {ncbi_url} by hand, and put it in the data set's folder as {ncbi}"
+        advice = f"Download {counts[ncbi]} by hand, and put it in the data set's folder as {ncbi}"
         advice += f"; or name a supplement with --file: {listing(tables, 20)}." if tables else "."
         with suppress(Unavailable):
-            return fetch(ncbi_url, folder, name=ncbi, advice=advice), None
+            return fetch(counts[ncbi], folder, name=ncbi, advice=advice), None
     if len(likely) == 1:
         return fetch(urls[likely[0]], folder), None
+    if len(counts) > 1:
+        raise TimescoreError(
+            f"{accession} has human and mouse samples, which NCBI counts apart. "
+            f"Name a file with --file: {listing([*counts, *tables], 20)}."
+        )
     if not tables:
         raise TimescoreError(
             f"{accession} has no table of expression. Its files: {listing(urls, 20) or 'none'}."

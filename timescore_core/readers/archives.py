@@ -3,21 +3,21 @@
 import shutil
 import tarfile
 import zipfile
-import zlib
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from timescore_core.errors import TimescoreError
 from timescore_core.readers.folders import is_ignored
-from timescore_core.readers.formats.text import damaged, open_bytes, read_to_end
+from timescore_core.readers.formats.text import damaged_if, open_bytes, read_blocks
 from timescore_core.readers.limits import require_expansion, require_within
 
 
 def unpack(archive: Path, folder: Path) -> None:
     """Write the archive's data files into `folder`, and nowhere else. Links are left out."""
     total = 0
-    try:
+    with damaged_if(archive, Exception):  # tarfile and zipfile raise many kinds
         for count, (name, size, content) in enumerate(_members(archive), 1):
             total += size
             require_expansion(archive, total)
@@ -28,10 +28,8 @@ def unpack(archive: Path, folder: Path) -> None:
             if not is_ignored(parts[-1]):
                 target = folder.joinpath(*parts)
                 target.parent.mkdir(parents=True, exist_ok=True)
-                with target.open("wb") as file:
+                with content, target.open("wb") as file:
                     shutil.copyfileobj(content, file)
-    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
-        raise damaged(archive, error) from error
 
 
 def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
@@ -40,8 +38,7 @@ def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
             require_expansion(archive, sum(entry.file_size for entry in zipped.infolist()))
             for entry in zipped.infolist():
                 if not entry.is_dir():
-                    with zipped.open(entry) as content:
-                        yield entry.filename, entry.file_size, content
+                    yield entry.filename, entry.file_size, zipped.open(entry)
         return
     with open_bytes(archive) as file, tarfile.open(fileobj=file, mode="r:") as tar:
         for member in tar:
@@ -51,4 +48,4 @@ def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
         file.seek(tar.offset)
         if file.read(512) != bytes(512):
             raise EOFError("it has no end marker")
-        read_to_end(file, archive)
+        deque(read_blocks(file, archive), maxlen=0)

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
-from itertools import chain
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from timescore_core.readers.expression import find_files, read_expression, unpac
 from timescore_core.readers.folders import Files
 from timescore_core.readers.gene_rows import gene_rows, plan_rows
 from timescore_core.readers.options import ReadOptions
-from timescore_core.readers.tables.matrix import Matrix
+from timescore_core.readers.tables.matrix import Matrix, Reading
 from timescore_core.readers.tables.units import decide_units
 from timescore_core.study import Study, Units
 
@@ -42,47 +43,52 @@ def _read(source: Any, options: ReadOptions, sheet: Any, whole: bool, keep_probe
         options, sheet = replace(options, samples=Path(sheet)), None
     if isinstance(source, str | PathLike):
         source = find_files(Path(source), options)
-    if not isinstance(source, Files):
-        if hasattr(source, "obs_names"):
-            from timescore_core.readers.formats.single_cells import matrix_from_anndata
-
-            matrix = matrix_from_anndata(source, "The AnnData", options)
-        else:
-            from timescore_core.readers.formats.frames import as_polars, matrix_from_frame
-
-            matrix = matrix_from_frame(as_polars(source), "The table", options.units == "log")
-        yield from _studies(_described(matrix, options, sheet, None), options, whole, keep_probes)
-        return
-    with unpacked(source) as files:
+    with unpacked(source) if isinstance(source, Files) else nullcontext(Files("The table", ())) as files:
         options = replace(
             options,
-            samples=options.samples or files.sheet,
+            samples=(options.samples or files.sheet) if sheet is None else None,
             platform=options.platform or files.platform,
             tx2gene=options.tx2gene or files.tx2gene,
         )
-        matrix = read_expression(files, options)
+        reading = Reading(files.name, options=options)
+        if sheet is not None or options.samples:
+            from timescore_core.readers.sample_table import read_sheet
+            from timescore_core.readers.samples.sheets import listed_in
+
+            sheet = read_sheet(options.samples or sheet)
+            reading = replace(reading, listed=partial(listed_in, sheet))
+        matrix = read_expression(files, reading) if isinstance(source, Files) else _in_memory(source, reading)
+        _require_names(matrix.sample_ids, matrix.name)
         series = files.series if files.series not in files.expression else None
-        yield from _studies(_described(matrix, options, sheet, series), options, whole, keep_probes)
+        if sheet is not None or series or options.pattern or options.sum_by:
+            from timescore_core.readers.sample_table import describe_samples
+
+            matrix = describe_samples(matrix, options, sheet, series)
+        yield from _studies(matrix, options, whole, keep_probes)
 
 
-def _described(matrix: Matrix, options: ReadOptions, sheet: Any, series: Path | None) -> Matrix:
-    names = matrix.sample_ids
+def _in_memory(source: Any, reading: Reading) -> Matrix:
+    from timescore_core.readers.formats.frames import as_polars, matrix_from_frame
+    from timescore_core.readers.formats.single_cells import matrix_from_anndata
+
+    if hasattr(source, "obs_names"):
+        return matrix_from_anndata(source, replace(reading, name="The AnnData"))
+    return matrix_from_frame(as_polars(source), reading)
+
+
+def _require_names(names: list[str], name: str) -> None:
     if not all(names):
-        raise TimescoreError(f"In {matrix.name}, sample {names.index('') + 1} has values but no name.")
-    if repeated := [name for name, times in Counter(names).items() if times > 1]:
-        raise TimescoreError(
-            f"In {matrix.name}, these samples occur twice: {listing(repeated)}. Rename them."
-        )
-    if sheet is None and not (series or options.pattern or options.samples):
-        return matrix
-    from timescore_core.readers.sample_table import describe_samples
-
-    return describe_samples(matrix, options, sheet, series)
+        raise TimescoreError(f"In {name}, sample {names.index('') + 1} has values but no name.")
+    if repeated := [sample for sample, times in Counter(names).items() if times > 1]:
+        raise TimescoreError(f"In {name}, these samples occur twice: {listing(repeated)}. Rename them.")
 
 
 def _studies(matrix: Matrix, options: ReadOptions, whole: bool, keep_probes: bool) -> Iterator[Study]:
-    if whole or matrix.samples.height <= matrix.chunk_width:
+    if whole or options.signed or matrix.samples.height <= matrix.chunk_width:
         loaded = matrix.values
+        if options.signed and (infinite := np.abs(loaded) > 1e300).any():  # Cuffdiff also writes 1.8e308
+            loaded = np.where(infinite, np.nan, loaded)
+            matrix = matrix.noting(f"{infinite.sum():,} values are infinite, and are left out.")
         matrix = replace(matrix, load=lambda which: loaded[:, which])
     ids, notes = gene_rows(matrix)
     names, spread = matrix.spread()
@@ -93,15 +99,10 @@ def _studies(matrix: Matrix, options: ReadOptions, whole: bool, keep_probes: boo
     plan = plan_rows(matrix, ids, units, options, keep_probes)
     notes = [why, *matrix.notes, *notes, *plan.notes]
 
-    def study(which: slice) -> Study:
+    for which in [slice(None)] if whole else matrix.chunks():
         values, samples = matrix.load(which), matrix.samples[which]
         _require_valid(values, ids, samples["sample_id"].to_list(), matrix.name, units)
-        return Study(plan.genes, plan.apply(values), samples, units, tuple(notes))
-
-    if options.sum_by and not matrix.summed:
-        yield _summed(map(study, matrix.chunks()), matrix.samples, options.sum_by)
-    else:
-        yield from map(study, [slice(None)] if whole else matrix.chunks())
+        yield Study(plan.genes, plan.apply(values), samples, units, tuple(notes))
 
 
 def _require_valid(values: Floats, ids: pl.Series, samples: list[str], name: str, units: Units) -> None:
@@ -113,18 +114,3 @@ def _require_valid(values: Floats, ids: pl.Series, samples: list[str], name: str
             f"which {'no expression' if units == 'log' else f'no value in {units} units'} can be. "
             "Correct it, or leave it empty."
         )
-
-
-def _summed(chunks: Iterator[Study], samples: pl.DataFrame, by: str) -> Study:
-    from timescore_core.readers.samples.fields import group_samples
-
-    first = next(chunks)
-    if first.units != "counts":
-        raise TimescoreError(f"Only counts can be summed, but these values are on a {first.units} scale.")
-    members, groups, note = group_samples(samples, first.column(by).name)
-    sums = np.zeros((groups.height + 1, len(first.genes)))  # the last row takes the samples of no group
-    for member, column in zip(
-        members, (c for chunk in chain([first], chunks) for c in chunk.values.T), strict=True
-    ):
-        sums[member] += column
-    return replace(first, values=sums[:-1].T, samples=groups).noting(note)

@@ -5,14 +5,17 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import polars as pl
+
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.readers.folders import Files, files_in, is_hidden, is_ignored, sort_files
-from timescore_core.readers.formats.any_format import read_matrix
+from timescore_core.readers.formats.any_format import read_alike, read_matrix
 from timescore_core.readers.formats.detection import file_kind
 from timescore_core.readers.options import ReadOptions
 from timescore_core.readers.samples.names import sample_of_file
-from timescore_core.readers.tables.matrix import Matrix, sample_table
-from timescore_core.readers.tables.per_sample import STRANDS, choose_strand, side_by_side
+from timescore_core.readers.tables.columns import STRANDS
+from timescore_core.readers.tables.matrix import Matrix, Reading, sample_table
+from timescore_core.readers.tables.per_sample import choose_strand, side_by_side
 
 
 def find_files(
@@ -55,50 +58,55 @@ def unpacked(files: Files) -> Iterator[Files]:
 
     archive = files.expression[0]
     with TemporaryDirectory(prefix="timescore-") as folder:
-        unpack(archive, Path(folder))
-        inner = sort_files(archive.name, files_in(Path(folder)), files.within)
-        yield Files(
-            archive.name,
-            inner.expression,
-            files.sheet or inner.sheet,
-            files.series or inner.series,
-            files.platform or inner.platform,
-            files.tx2gene or inner.tx2gene,
-        )
+        inside = Path(folder, archive.name.partition(".")[0] or "sample")  # which may name a lone sample
+        inside.mkdir()
+        unpack(archive, inside)
+        inner = sort_files(archive.name, files_in(inside), files.within)
+        parts = ("sheet", "series", "platform", "tx2gene")
+        yield replace(inner, **{part: path for part in parts if (path := getattr(files, part))})
 
 
-def read_expression(files: Files, options: ReadOptions) -> Matrix:
+def read_expression(files: Files, reading: Reading) -> Matrix:
     paths = files.expression
     if not paths:
         raise TimescoreError(f"{files.name} holds no expression file.")
+    names, folders = [sample_of_file(path) for path in paths], [path.parent.name for path in paths]
+    apart = len(set(folders)) == len(paths) > 1
+    names = folders if apart and len(set(names)) < len(names) else names
+    if len(paths) == 1:
+        parts = [read_matrix(paths[0], replace(reading, name=paths[0].name, sample=names[0]))]
+        if parts[0].sample_ids != STRANDS:
+            return parts[0]
+    else:
+        parts = list(_each_sample(files, names, replace(reading.options, sum_by=None)))
+    if len({part.samples.height for part in parts}) > 1:
+        raise TimescoreError(f"{files.name} mixes STAR's files with others. Name one kind with --file.")
+    matrix = side_by_side(parts, names, files.name)
+    if parts[0].sample_ids == STRANDS:
+        matrix = choose_strand(matrix, reading.options.strand)
+    # The GDC names a folder and its file differently, and a sheet may have either name.
+    if apart and not any(name in path.parts for name, path in zip(names, paths, strict=True)):
+        return replace(matrix, samples=sample_table(names, [pl.Series("folder", folders)]))
+    return matrix
+
+
+def _each_sample(files: Files, names: list[str], options: ReadOptions) -> Iterator[Matrix]:
+    file_names = [path.name for path in files.expression]
     several = (
-        f"{files.name} holds several files that could be the expression: {listing(p.name for p in paths)}. "
+        f" {files.name} holds several files that could be the expression: {listing(file_names)}. "
         "Name one, or those of the samples as in '*.counts', with --file."
     )
-    parts: list[Matrix] = []
-    for path in paths:
+    alike, paths = len(set(file_names)) < len(file_names), files.expression
+    together, ahead, first = min(64, 2**24 // (paths[0].stat().st_size + 1) + 1), list[Matrix](), None
+    for i, (path, sample) in enumerate(zip(paths, names, strict=True)):
+        name = f"{sample}/{path.name}" if alike else path.name
+        if first and (i - 1) % together == 0:
+            ahead = read_alike(paths[i : i + together], paths[0], first)
         try:
-            part = read_matrix(path, options)
+            part = ahead.pop(0) if ahead else read_matrix(path, Reading(path.name, sample, options))
         except TimescoreError as error:
-            if len(paths) == 1:
-                raise
-            raise TimescoreError(f"{error} {several}") from error
-        if len(paths) > 1 and part.samples.height > 1 and part.sample_ids != STRANDS:
-            raise TimescoreError(several)
-        parts.append(replace(part, ids=parts[0].ids) if parts and part.ids == parts[0].ids else part)
-    names = _sample_names(paths)
-    if all(part.sample_ids == STRANDS for part in parts):
-        parts = choose_strand(parts, names, options.strand)
-    elif any(part.sample_ids == STRANDS for part in parts):
-        raise TimescoreError(f"{files.name} mixes STAR's files with others. Name one kind with --file.")
-    if len(parts) == 1:
-        return parts[0]
-    parts = [replace(part, samples=sample_table([name])) for part, name in zip(parts, names, strict=True)]
-    return side_by_side(parts, files.name)
-
-
-def _sample_names(paths: tuple[Path, ...]) -> list[str]:
-    """By the files' names, or by their folders' where only those differ."""
-    names = [sample_of_file(path) for path in paths]
-    folders = [path.parent.name for path in paths]
-    return folders if len(set(names)) < len(names) == len(set(folders)) else names
+            raise TimescoreError(str(error).replace(path.name, name) + ("" if alike else several)) from error
+        if part.samples.height > 1 and part.sample_ids != STRANDS:
+            raise TimescoreError(several.strip())
+        first = first or part
+        yield replace(part, name=name, ids=first.ids if part.ids == first.ids else part.ids)

@@ -36,7 +36,8 @@ def read_platform(path: Path) -> pl.DataFrame:
 def genes_of_probes(probes: list[str], path: Path) -> tuple[list[str | None], str]:
     """Each probe's gene, or None where it has none or several; and the column that they come from."""
     table = read_platform(path)
-    key = _key_column(table, pl.Series(probes), path, "probes")
+    lowered, ids = table.select(pl.all().str.to_lowercase()), pl.Series(probes).str.to_lowercase()
+    key = _key_column(lowered, ids, path, "probes")  # GEO matches them in any case
     options = [
         (column.name, _single_genes(column, form))
         for names, form in _GENE_COLUMNS
@@ -45,11 +46,9 @@ def genes_of_probes(probes: list[str], path: Path) -> tuple[list[str | None], st
     ]
     most = max((genes.count() for _, genes in options), default=0)
     if not most:
-        raise TimescoreError(
-            f"{path.name} has no column of symbols, Entrez or Ensembl ids: {listing(table.columns, 20)}."
-        )
+        raise TimescoreError(f"{path.name} has no symbols, Entrez or Ensembl ids: {listing(table.columns)}.")
     name, genes = next(option for option in options if option[1].count() >= 0.95 * most)
-    return _looked_up(probes, table[key], genes), name
+    return _looked_up(ids.to_list(), lowered[key], genes), name
 
 
 def genes_of_transcripts(transcripts: list[str], path: Path) -> list[str | None]:

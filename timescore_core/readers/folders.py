@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from timescore_core.errors import TimescoreError, listing
+from timescore_core.errors import TimescoreError, listing, suggestion
 from timescore_core.readers.limits import require_within
 
 _IGNORED = re.compile(
     r"^(\.|~\$|readme|licen[cs]e|md5|sha\d*sum|filelist\.txt|thumbs\.db|desktop\.ini|dataset\.toml)"
-    r"|log\.(\w+\.)?out$|sj\.out\.tab"
+    r"|log\.(\w+\.)?out$|sj\.out\.tab|^(gdc_)?manifest.*\.txt$|^annotations\.txt$|\.parcel$"
     r"|\.(toml|md|json|ya?ml|log|summary|html?|pdf|png|jpe?g|svg|docx?|pptx?|r|rmd|py|ipynb|sh|md5|bak|part"
     r"|lock|bam|bai|sam|cram|fastq|fq|fa|gtf|gff3?|bed|bw|bigwig|bedgraph|wig|cel|chp|idat)(\.gz)?$"
 )
@@ -25,12 +25,8 @@ _PLATFORM = re.compile(r"^gpl\d+(\.annot|\.soft|_family\.soft|-\d+)?(\.(txt|tsv|
 _TX2GENE = re.compile(r"tx2gene|t2g\.|transcripts?_to_genes?")
 # Of the files that one program leaves, the one to read. Best first.
 _PREFERRED = (
-    r"merged\.gene_counts\.tsv",
-    r"_raw_counts_.*_ncbi\.tsv",
-    r"\.genes\.results",
-    r"quant\.sf",
-    r"abundance\.tsv",
-    r"readspergene",
+    *(r"merged\.gene_counts\.tsv", r"_raw_counts_.*_ncbi\.tsv", r"\.genes\.results", r"quant\.sf"),
+    *(r"abundance\.tsv", r"readspergene|augmented_star_gene", r"filtered_\w+_bc_matri.*\.mtx", r"\.mtx"),
 )
 
 
@@ -88,9 +84,7 @@ def sort_files(
     within = wanted if wanted and not chosen and len(archives) == 1 else None
     chosen = archives if within else chosen
     if wanted and not chosen:
-        raise TimescoreError(
-            f"{name} has no file '{wanted}'. It has {listing(p.name for p in rest) or 'none'}."
-        )
+        raise TimescoreError(f"{name} has no file '{wanted}'. {suggestion(wanted, (p.name for p in rest))}")
 
     def take(pattern: re.Pattern[str]) -> list[Path]:
         taken = [path for path in rest if pattern.search(path.name.casefold())]
@@ -103,7 +97,7 @@ def sort_files(
     matrices = [path for path in series if "series_matrix" in path.name.casefold()]
     platforms = platforms or [path for path in series if matrices and path not in matrices and not rest]
     series = [path for path in series if path in chosen] or matrices or series
-    preferred = ([p for p in rest if re.search(pattern, p.name.casefold())] for pattern in _PREFERRED)
+    preferred = ([p for p in rest if re.search(f"(?i)({form})[^/]*$", p.as_posix())] for form in _PREFERRED)
     expression = chosen or next(filter(None, preferred), rest) or series
     if len(platforms) > 1 and len(series) == 1:
         platforms = [p for p in platforms if f"-{p.name.partition('.')[0]}_" in series[0].name] or platforms
@@ -120,8 +114,6 @@ def sort_files(
 
 def _only(paths: list[Path], name: str, what: str, flag: str) -> Path | None:
     if len(paths) > 1:
-        raise TimescoreError(
-            f"{name} has several {what}: {listing(path.name for path in paths)}. "
-            f"Keep one, or name it with {flag}."
-        )
+        names = listing(path.name for path in paths)
+        raise TimescoreError(f"{name} has several {what}: {names}. Keep one, or name it with {flag}.")
     return paths[0] if paths else None

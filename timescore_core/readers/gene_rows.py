@@ -38,10 +38,8 @@ def gene_rows(matrix: Matrix) -> tuple[pl.Series, list[str]]:
         ids = ids.str.replace(r"^(\d+)\.0+$", "$1")
     if (short := ids.str.contains(r"^\d(\.\d+)?e\+\d\d$")).any():  # R writes Entrez id 100000 as 1e+05
         ids = ids.replace({text: f"{float(text):.0f}" for text in ids.filter(short)})
-    summary, empty = (
-        ids.str.contains(SUMMARY_ROW),
-        ids.is_in(["", "NA", "#N/A", "<NA>", "NaN", "nan", "-", "."]),
-    )
+    summary = ids.str.contains(SUMMARY_ROW)
+    empty = ids.is_in(["", "NA", "#N/A", "<NA>", "NaN", "nan", "-", "."])
     notes = []
     if summary.any():
         notes.append(f"Summary rows were dropped: {listing(ids.filter(summary))}.")

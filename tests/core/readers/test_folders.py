@@ -74,6 +74,29 @@ def test_files_are_joined_by_gene_and_an_absent_gene_is_missing(tmp_path):
     np.testing.assert_array_equal(study.values, [[1, 4], [2, 5], [3, np.nan]])
 
 
+@pytest.mark.parametrize(
+    "odd",
+    [
+        "Name\tTPM\tNumReads\nTP53\t9\t1500\nTTR\t9\t2",
+        "Name\tTPM\tNumReads\nTTR\t9\t2\nTP53\t9\t1500\n",
+        "Name\tNumReads\tTPM\nTP53\t1500\t9\nTTR\t2\t9\n",
+        "Name\tTPM\tNumReads\r\nTP53\t9\t1500,0\r\nTTR\t9\t2\r\n",
+        "# run 2\nName,TPM,NumReads\nTP53,9,1500\nTTR,9,2",
+    ],
+)
+def test_a_file_that_is_laid_out_unlike_the_first_is_read_for_itself(tmp_path, odd):
+    usual = "Name\tTPM\tNumReads\nTP53\t9\t{}\nTTR\t9\t3\n".format
+    study = read_study(write(tmp_path, {"a.sf": usual(100), "b.sf": odd, "c.sf": usual(300)}))
+    assert study.values.tolist() == [[100, 1500, 300], [3, 2, 3]]
+
+
+def test_a_sheet_leaves_out_the_files_that_it_does_not_list(tmp_path):
+    files = {f"{name}.txt": f"TP53\t{count}\n" for name, count in zip("abc", (100, 200, 300), strict=True)}
+    study = read_study(write(tmp_path, files | {"samples.csv": "sample,day\nc,2\na,1\n"}))
+    assert (study.samples.rows(), study.values.tolist()) == ([("a", "1"), ("c", "2")], [[100, 300]])
+    assert "were left out: b." in " ".join(study.notes)
+
+
 def test_linked_folders_are_read_once(tmp_path):
     write(tmp_path, {"run/a.txt": "TP53\t1\n", "elsewhere/b.txt": "TP53\t2\n"})
     (tmp_path / "run" / "b").symlink_to(tmp_path / "elsewhere")
@@ -156,7 +179,7 @@ def test_objects_as_r_itself_saves_them(tmp_path):
         assert (study.genes, study.sample_ids) == (("TP53", "TTR"), ["A", "B"])
         np.testing.assert_array_equal(study.values, [[100, 3], [np.nan, 4]])
     assert read_study(tmp_path / "turned.rds").values[0].tolist() == [100, 3]
-    for name, cause in (("two.RData", r"a \(2 x 2\), b"), ("bare.rds", "row and column names")):
+    for name, cause in (("two.RData", "tables: a, b"), ("bare.rds", "row and column names")):
         with pytest.raises(TimescoreError, match=cause):
             read_study(tmp_path / name)
 
@@ -181,7 +204,7 @@ def test_single_cells_are_summed_from_their_counts():
     data.obs_names, data.var_names = [f"ACGTACGTACGT{base}-1" for base in "ACG"], ["TP53", "TTR"]
     data.obs["sample_id"], data.obs["day"], data.obs["type"] = ["a", "b", "a"], [0.0, 3.0, 0.0], list("xyz")
     study = read_study(
-        data, ReadOptions(sum_by="sample_id"), samples=pl.DataFrame({"id": ["b"], "line": ["H9"]})
+        data, ReadOptions(sum_by="sample_id"), samples=pl.DataFrame({"id": ["b", "a"], "line": ["H9", None]})
     )
     assert study.values.tolist() == [[5, 2], [7, 5]]
     assert study.samples["sample_id", "day", "line"].rows() == [("a", "0", None), ("b", "3", "H9")]

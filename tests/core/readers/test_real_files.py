@@ -121,7 +121,9 @@ def test_a_family_file_maps_its_own_probes():
 
 
 def test_the_platform_is_the_samples_own():
-    assert read_series(real.shared("formats", "GSE14520-GPL571_series_matrix.txt.gz")).platforms == ["GPL571"]
+    assert read_series(real.shared("formats", "GSE14520-GPL571_series_matrix.txt.gz")).of_samples(
+        "platform_id"
+    ) == ["GPL571"]
 
 
 def test_a_sequencing_series_has_annotation_and_no_values():

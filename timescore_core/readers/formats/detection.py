@@ -2,11 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
-from timescore_core.readers.formats.text import first_bytes
+from timescore_core.errors import TimescoreError
+from timescore_core.readers.formats.text import EXPORT, first_bytes
 
-Kind: TypeAlias = Literal["text", "gct", "series", "soft", "workbook", "r", "parquet", "h5ad", "archive"]
+Kind = Literal["text", "gct", "series", "soft", "workbook", "r", "parquet", "h5ad", "mtx", "archive"]
 
 _STARTS: dict[Kind, bytes] = {
     "gct": rb'"?#1\.[23]\s',
@@ -16,7 +17,16 @@ _STARTS: dict[Kind, bytes] = {
     "r": rb"RD[XA][23]\n|X\n\0\0|A\n[23]\n",
     "parquet": rb"PAR1[\x00-\x08\x15]",
     "h5ad": rb"\x89HDF",
+    "mtx": rb"%%MatrixMarket",
     "archive": rb"(?s).{257}ustar[\0 ]",
+}
+_NOT_READ = {
+    "a GEO DataSet (GDS), for which its series (GSE) can be given": rb"(?s)(\^DATABASE.*\n)?\^DATASET",
+    "a Feather or Arrow file": rb"ARROW1|FEA1",
+    "compressed by bzip2, xz, zstd, 7-Zip or RAR": rb"BZh\d1AY|\xfd7zXZ|\x28\xb5/\xfd|7z\xbc|Rar!",
+    "a Python pickle or NumPy array": rb"\x80[\x02-\x05]|\x93NUMPY",
+    "a PDF": rb"%PDF-",
+    "a file of reads or alignments": rb"BAM\x01|CRAM[\x02\x03]|@HD\tVN:|@.*\n[ACGTN]+\r?\n\+",
 }
 
 
@@ -26,4 +36,7 @@ def file_kind(path: Path) -> Kind:
         return "archive" if suffix == ".zip" else "workbook"
     if suffix in (".rds", ".rdata", ".rda") and start.startswith((b"BZh", b"\xfd7zXZ")):
         return "r"
+    for name, pattern in _NOT_READ.items():
+        if re.match(pattern, start):
+            raise TimescoreError(f"{path.name} is {name}. That format is not read. {EXPORT}")
     return next((kind for kind, pattern in _STARTS.items() if re.match(pattern, start)), "text")

@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from timescore_core.arrays import Floats
+from timescore_core.arrays import Floats, Indices
 from timescore_core.errors import TimescoreError
-from timescore_core.readers.formats.text import damaged, join_cells
+from timescore_core.readers.formats.text import damaged_if, join_cells
 from timescore_core.readers.limits import require_shape
-from timescore_core.readers.tables.columns import choose_columns, id_column
+from timescore_core.readers.tables.columns import choose_columns
 from timescore_core.readers.tables.grid import matrix_from_rows
-from timescore_core.readers.tables.matrix import Matrix, sample_table
+from timescore_core.readers.tables.matrix import Matrix, Reading, sample_table
 from timescore_core.readers.tables.orientation import dropped_columns, has_samples_in_rows, oriented
 from timescore_core.usual_names import distinct, id_rank
 
 _HEAD = 150
+PARQUET_FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 def as_polars(table: Any) -> pl.DataFrame:
@@ -27,9 +28,7 @@ def as_polars(table: Any) -> pl.DataFrame:
     if isinstance(table, pl.LazyFrame):
         return table.collect()
     if not hasattr(table, "iloc") or table.ndim != 2:
-        raise TimescoreError(
-            f"Expected a path, a polars or pandas table or AnnData, not {type(table).__name__}."
-        )
+        raise TimescoreError(f"Give a path, a polars or pandas table or AnnData, not {type(table).__name__}.")
     names = [str(name) for name in table.columns]
     if len(set(names)) < len(names):
         repeated = next(name for name in names if names.count(name) > 1)
@@ -47,9 +46,8 @@ def as_polars(table: Any) -> pl.DataFrame:
 def _series(name: str, column: Any) -> pl.Series:
     if column.dtype.kind in "iuf":
         whole = column.dtype.kind != "f" and not column.hasnans
-        return pl.Series(
-            name, column.to_numpy(np.int64) if whole else column.to_numpy(float, na_value=np.nan)
-        )
+        values = column.to_numpy(np.int64) if whole else column.to_numpy(float, na_value=np.nan)
+        return pl.Series(name, values)
     cells = [None if missing else str(cell) for cell, missing in zip(column, column.isna(), strict=True)]
     return pl.Series(name, cells, dtype=pl.String)
 
@@ -63,69 +61,47 @@ def as_text(column: pl.Series) -> pl.Series:
     return pl.Series(column.name, [""] * len(column)) if column.dtype.is_nested() else column.cast(pl.String)
 
 
-def gene_column(table: pl.DataFrame, name: str) -> pl.Series:
-    """The ids as text: `gene_id`, or else the column that a matrix's would be read from."""
-    if "gene_id" in table.columns:
-        return as_text(table["gene_id"])
-    heads = {i: _head(as_text(column)) for i, column in enumerate(table.head(_HEAD))}
-    return as_text(table[:, id_column(table.columns, heads, name)])
-
-
-def _head(text: pl.Series) -> list[str]:
-    return text.head(_HEAD).fill_null("").to_list()
-
-
-def matrix_from_frame(table: pl.DataFrame, name: str, signed: bool) -> Matrix:
+def matrix_from_frame(table: pl.DataFrame, reading: Reading) -> Matrix:
     def read(names: list[str]) -> pl.DataFrame:  # `select` would take a name such as ^a.*$ for a pattern
         return pl.DataFrame({name: table.get_column(name) for name in names})
 
-    return _typed_matrix(table.schema, table.height, read, name, "sample", signed)
+    return _typed_matrix(table.schema, table.height, read, reading)
 
 
-def read_parquet(path: Path, sample: str, signed: bool) -> Matrix:
+def read_parquet(path: Path, reading: Reading) -> Matrix:
     def read(names: list[str]) -> pl.DataFrame:
-        try:
+        with damaged_if(path, *PARQUET_FAULTS):
             return pl.read_parquet(path, columns=[positions[name] for name in names], glob=False)
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise damaged(path, error) from error
 
-    try:
+    with damaged_if(path, *PARQUET_FAULTS):
         scan = pl.scan_parquet(path, glob=False)
         schema, height = scan.collect_schema(), scan.select(pl.len()).collect().item()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise damaged(path, error) from error
     positions = {name: i for i, name in enumerate(schema)}
-    return _typed_matrix(schema, height, read, path.name, sample, signed)
+    return _typed_matrix(schema, height, read, reading)
 
 
 def _typed_matrix(
-    schema: pl.Schema,
-    height: int,
-    read: Callable[[list[str]], pl.DataFrame],
-    name: str,
-    sample: str,
-    signed: bool,
+    schema: pl.Schema, height: int, read: Callable[[list[str]], pl.DataFrame], reading: Reading
 ) -> Matrix:
-    names, types = schema.names(), schema.dtypes()
+    name, names, types = reading.name, schema.names(), schema.dtypes()
     require_shape(name, height, len(names))
     if not height or len(names) < 2:
-        raise TimescoreError(f"{name} needs a column of gene ids, a column of values and at least one row.")
-    worded = [
-        i for i, kind in enumerate(types) if not i or not kind.is_numeric() or id_rank(names[i]) is not None
-    ]
+        raise TimescoreError(f"{name} has no rows, or no column of values beside a gene_id.")
+    worded = [i for i, t in enumerate(types) if not i or not t.is_numeric() or id_rank(names[i]) is not None]
     text = dict(zip(worded, map(as_text, read([names[i] for i in worded])), strict=True))
-    heads = {i: _head(column) for i, column in text.items()}
-    columns = choose_columns([label.strip() for label in names], heads, name, sample, signed)
+    heads = {i: column.head(_HEAD).fill_null("").to_list() for i, column in text.items()}
+    columns = choose_columns([label.strip() for label in names], heads, reading)
     if not all(types[i].is_numeric() or types[i] == pl.Null for i in columns.values):
         cells = pl.DataFrame([as_text(column) for column in read(names)]).iter_rows()
-        return matrix_from_rows(map(join_cells, [names, *cells]), name, sample, signed)
-    value_names = [names[i] for i in columns.values]
+        return matrix_from_rows(map(join_cells, [names, *cells]), reading)
+    value_names = np.array(names, dtype=object)[list(columns.values)]
 
-    def load(which: slice) -> Floats:
-        return np.asarray(read(value_names[which]).cast(pl.Float64).to_numpy(), dtype=np.float64)
+    def load(which: slice | Indices) -> Floats:
+        return np.asarray(read(list(value_names[which])).cast(pl.Float64).to_numpy(), dtype=np.float64)
 
     ids, headings = text[columns.ids].fill_null("").to_list(), list(columns.values.values())
     matrix = Matrix(name, ids, sample_table(headings), load, notes=tuple(dropped_columns(names, columns)))
     if len(headings) > matrix.chunk_width and not has_samples_in_rows(ids, headings, names[columns.ids]):
         return matrix
-    return oriented(name, names, columns, {i: text[i] for i in (columns.ids, *columns.text)}, matrix.values)
+    text = {i: text[i] for i in (columns.ids, *columns.text)}
+    return oriented(reading, names, columns, text, matrix.values)

@@ -8,17 +8,10 @@ import polars as pl
 
 from timescore_core.errors import TimescoreError
 from timescore_core.readers.formats.detection import file_kind
-from timescore_core.readers.formats.frames import as_text
-from timescore_core.readers.formats.r_objects import read_r_table
-from timescore_core.readers.formats.text import damaged, read_rows
+from timescore_core.readers.formats.frames import PARQUET_FAULTS, as_text
+from timescore_core.readers.formats.text import damaged_if, read_rows
 from timescore_core.readers.formats.workbooks import workbook_rows
-from timescore_core.usual_names import (
-    MISSING,
-    distinct,
-    id_rank,
-    is_sample_field,
-    names_samples,
-)
+from timescore_core.usual_names import MISSING, distinct, id_rank, is_sample_field, names_samples
 
 
 def read_table(path: Path) -> pl.DataFrame:
@@ -26,12 +19,12 @@ def read_table(path: Path) -> pl.DataFrame:
     path = Path(path)
     kind = file_kind(path)
     if kind == "r":
+        from timescore_core.readers.formats.r_objects import read_r_table
+
         return text_table(read_r_table(path))
     if kind == "parquet":
-        try:
+        with damaged_if(path, *PARQUET_FAULTS):
             return text_table(pl.read_parquet(path, glob=False))
-        except pl.exceptions.PolarsError as error:
-            raise damaged(path, error) from error
     return table_from_rows(workbook_rows(path) if kind == "workbook" else read_rows(path), path.name)
 
 
@@ -39,12 +32,7 @@ def text_table(table: pl.DataFrame) -> pl.DataFrame:
     """Every column as trimmed text, under a name of its own."""
     names = distinct([name.strip() or f"column_{i + 1}" for i, name in enumerate(table.columns)])
     cells = (as_text(column).str.replace_all("\0", "").str.strip_chars() for column in table)
-    return pl.DataFrame(
-        {
-            name: column.set(column.is_in(MISSING).fill_null(False), None)
-            for name, column in zip(names, cells, strict=True)
-        }
-    )
+    return pl.DataFrame({name: cell.replace(MISSING, None) for name, cell in zip(names, cells, strict=True)})
 
 
 def table_from_rows(rows: Iterable[str], name: str) -> pl.DataFrame:
@@ -75,9 +63,7 @@ def split_table(rows: list[str], names: list[str]) -> pl.DataFrame:
     """The rows' first cells, under these names."""
     cells = pl.Series(rows, dtype=pl.String).str.split("\t")
     labels = distinct([label or f"column_{i + 1}" for i, label in enumerate(names)])
-    return text_table(
-        pl.DataFrame({label: cells.list.get(i, null_on_oob=True) for i, label in enumerate(labels)})
-    )
+    return text_table(pl.DataFrame({c: cells.list.get(i, null_on_oob=True) for i, c in enumerate(labels)}))
 
 
 def _header_row(head: list[list[str]]) -> int:
@@ -86,8 +72,6 @@ def _header_row(head: list[list[str]]) -> int:
     full = [i for i, count in enumerate(filled) if count > max(filled) / 2]
 
     def headings(i: int) -> int:
-        return sum(
-            names_samples(c) or is_sample_field(c) or id_rank(c) is not None for c in set(head[i][:50])
-        )
+        return sum(names_samples(c) or is_sample_field(c) or id_rank(c) is not None for c in {*head[i][:50]})
 
     return max(full[:10], key=headings, default=0)

@@ -1,91 +1,143 @@
-"""Matrices and data frames in RDS and RData files."""
+"""Matrices, data frames and Bioconductor's containers in RDS and RData files."""
 
+import bz2
+import lzma
+import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import polars as pl
+from rdata import conversion, parser
+from rdata.parser._xdr import ParserXDR
 
-from timescore_core.errors import TimescoreError, listing, suggestion
-from timescore_core.readers.formats.frames import as_polars, matrix_from_frame
-from timescore_core.readers.formats.text import first_bytes, open_bytes, read_to_end
-from timescore_core.readers.limits import require_shape
-from timescore_core.readers.tables.matrix import Matrix
+from timescore_core.errors import TimescoreError
+from timescore_core.readers.formats.frames import as_polars, as_text, matrix_from_frame
+from timescore_core.readers.formats.text import damaged_if, first_bytes, open_bytes, read_blocks
+from timescore_core.readers.tables.matrix import Matrix, Reading, choose_table, sample_table
 from timescore_core.readers.tables.orientation import has_samples_in_rows
 
-_EXPORT = (
-    "Save a matrix or data frame with genes as row names, as in saveRDS(as.matrix(counts), 'counts.rds')."
-)
 # The parts of edgeR's DGEList, and of what tximport and Rsubread's featureCounts return.
 _COUNT_LISTS = {"counts", "samples", "genes", "abundance", "length", "annotation", "stat"}
+# R's types that rdata lacks, each with one that is stored alike: the base namespace and a promise's
+# unbound value as NULL, a package's environment as a namespace, and raw bytes as a string.
+_STAND_INS = {247: 254, 250: 254, 252: 254, 248: 249, 24: 9}
+_value = partial(conversion.convert, default_encoding="utf-8")
 
 
-def read_r_matrix(path: Path, wanted: str | None, signed: bool) -> Matrix:
-    found, notes = _choose(path, wanted), []
+def read_r_matrix(path: Path, reading: Reading) -> Matrix:
+    found, notes = _choose(path, reading.options.table), []
+    if isinstance(found, Matrix):
+        return found
     if not hasattr(found, "iloc"):  # a matrix, whose genes may repeat in columns as a table's cannot
         rows, columns = ([str(name) for name in found[axis].values] for axis in found.dims)
         if has_samples_in_rows(rows, columns, ""):
             found, notes = found.T, ["The samples are in rows."]
-    return matrix_from_frame(_as_table(found, path), path.name, signed).noting(*notes)
+    return matrix_from_frame(_as_table(found), reading).noting(*notes)
 
 
 def read_r_table(path: Path) -> pl.DataFrame:
-    return _as_table(_choose(path, None), path)
+    return found.samples if isinstance(found := _choose(path, None), Matrix) else _as_table(found)
 
 
-def _as_table(found: Any, path: Path) -> pl.DataFrame:
-    require_shape(path.name, *found.shape)
+def _as_table(found: Any) -> pl.DataFrame:
     return as_polars(found if hasattr(found, "iloc") else found.to_pandas().rename_axis(index=None))
 
 
 def _choose(path: Path, wanted: str | None) -> Any:
-    tables = dict(_tables(_parse(path), path.stem))
-    if wanted is not None and len(tables) > 0:
-        if wanted not in tables:
-            raise TimescoreError(f"{path.name} has no table '{wanted}'. {suggestion(wanted, tables)}")
-        return tables[wanted]
+    with warnings.catch_warnings(action="ignore"):
+        tables = dict(_tables(root := _parse(path), path.stem, path, wanted))
     if not tables:
+        kind = _value(kinds)[0] if (kinds := _pairs(root.attributes).get("class")) else "R's objects"
         raise TimescoreError(
-            f"{path.name} holds no data frame, and no matrix with row and column names. {_EXPORT}"
+            f"{path.name} holds {kind}, and no data frame, or dense matrix or SummarizedExperiment with row "
+            "and column names. Save the counts alone, as in saveRDS(as.matrix(counts), 'counts.rds')."
         )
-    if "counts" in tables and set(tables) <= _COUNT_LISTS:
+    if not wanted and "counts" in tables and set(tables) <= _COUNT_LISTS:
         return tables["counts"]
-    if len(tables) > 1:
-        tallest = max(table.shape[0] for table in tables.values())
-        tables = {name: table for name, table in tables.items() if table.shape[0] > tallest / 20}
-    if len(tables) > 1:
-        shapes = [f"{name} ({table.shape[0]:,} x {table.shape[1]:,})" for name, table in tables.items()]
-        raise TimescoreError(f"{path.name} holds several tables: {listing(shapes)}. Name one with --table.")
-    return next(iter(tables.values()))
+    heights = {name: len(t.ids if isinstance(t, Matrix) else t) for name, t in tables.items()}
+    return tables[choose_table(heights, wanted, path.name, "table")]
 
 
-def _tables(found: Any, name: str) -> list[tuple[str, Any]]:
-    """The data frames and named matrices, also within lists such as edgeR's DGEList."""
-    if isinstance(found, dict):
-        return [table for key, part in found.items() for table in _tables(part, str(key))]
-    if getattr(found, "ndim", 0) == 2 and (hasattr(found, "iloc") or len(getattr(found, "coords", ())) == 2):
-        return [(name, found)]
-    return []
+def _tables(node: Any, name: str, path: Path, wanted: str | None) -> Iterator[tuple[str, Any]]:
+    """The tables, also within lists. Nothing else is converted, so functions and fits do no harm."""
+    kind, attributes = node.info.type.name, _pairs(node.attributes)
+    with suppress(Exception):  # an object that is none of these, whatever it is
+        if kind == "S4":
+            assay, matrix = _experiment(node, path, wanted)
+            yield assay if assay == wanted else name, matrix
+        elif "row.names" in attributes or "dimnames" in attributes:
+            if (table := _value(node)).ndim == 2 and (hasattr(table, "iloc") or len(table.coords) == 2):
+                yield name, table
+        elif kind in ("VEC", "LIST"):
+            for key, part in _members(node).items():
+                yield from _tables(part, key, path, wanted)
+
+
+def _experiment(node: Any, path: Path, wanted: str | None) -> tuple[str, Matrix]:
+    """Of a SummarizedExperiment, such as a DESeqDataSet: the wanted assay, else `counts`, else the first."""
+    stored = _slot(node, "assays data", "assays .xData .->data", "assays .xData data")  # new, then old
+    assays = _members(_slot(stored, "listData"))
+    key = next(key for key in (wanted, "counts", *assays) if key in assays)
+    genes = _value(_slot(node, "NAMES", "rowRanges ranges NAMES", "rowRanges partitioning NAMES")).tolist()
+    names = _value(_slot(node, "colData rownames")).tolist()
+    values: Any = np.ma.asarray(assays[key].value, float).filled(np.nan).reshape(len(names), len(genes)).T
+    columns = _members(_slot(node, "colData listData")).items()
+    fields = {name: _value(c) for name, c in columns if c.info.type.name in ("STR", "INT", "REAL", "LGL")}
+    samples = sample_table(names, map(as_text, as_polars(pd.DataFrame(fields))))
+    return key, Matrix.of(path.name, genes, samples, values).noting(f"Assay '{key}' was read.")
+
+
+def _slot(node: Any, *routes: str) -> Any:
+    """The part at the end of the first of these routes that leads to one. An empty slot is a symbol."""
+    for route in routes:
+        with suppress(KeyError):
+            found = reduce(lambda parent, step: _members(parent)[step], route.split(), node)
+            if found.info.type.name not in ("SYM", "CLO"):
+                return found
+    raise KeyError(routes)
+
+
+def _members(node: Any) -> dict[str, Any]:
+    """Of a list, a workspace or an environment; or else an object's slots."""
+    if (kind := node.info.type.name) == "VEC":
+        names = _value(names) if (names := _pairs(node.attributes).get("names")) else ()
+        return {str(names[i] if len(names) else i + 1): part for i, part in enumerate(node.value)}
+    if kind == "ENV":
+        return _pairs(node.value.frame, *(node.value.hash_table.value or ()))
+    return _pairs(node if kind == "LIST" else node.attributes)
+
+
+def _pairs(*chains: Any) -> dict[str, Any]:
+    pairs = {}
+    for link in chains:
+        while link is not None and link.info.type.name == "LIST" and link.tag:
+            name, (part, link) = _value(link.tag), link.value
+            pairs[name] = part.referenced_object or part
+    return pairs
+
+
+class _Parser(ParserXDR):  # type: ignore[misc]
+    def parse_R_object(self, references: Any = None, repeats: Any = None, info_int: int | None = None) -> Any:
+        content, at = self.file.getbuffer(), self.file.tell() + 3
+        if info_int is None and content[at] in _STAND_INS:
+            content[at] = _STAND_INS[content[at]]
+        return super().parse_R_object(references, repeats, info_int)
 
 
 def _parse(path: Path) -> Any:
-    import bz2
-    import lzma
-
-    import rdata
-
-    openers: dict[bytes, Callable[[Path], Any]] = {b"BZh": bz2.open, b"\xfd7z": lzma.open}
-    try:
-        with openers.get(first_bytes(path)[:3], open_bytes)(path) as file:
-            if not file.read(2).startswith((b"RD", b"X\n", b"A\n")):  # the parser would unpack it again
-                raise ValueError("it is not R's format")
-            read_to_end(file, path, "bytes of R objects")
-        with warnings.catch_warnings(action="ignore"):
-            return rdata.read_rds(path, default_encoding="utf-8")
-    except TimescoreError:
-        raise
-    except Exception as error:  # the parser has no error type of its own
-        raise TimescoreError(
-            f"{path.name} is damaged, or holds an R object that cannot be read ({error!r:.100}). {_EXPORT}"
-        ) from error
+    opener: Any = {b"BZh": bz2.open, b"\xfd7z": lzma.open}.get(first_bytes(path)[:3], open_bytes)
+    with damaged_if(path, Exception), opener(path) as file, ExitStack() as after:  # rdata raises many kinds
+        after.callback(sys.setrecursionlimit, sys.getrecursionlimit())
+        sys.setrecursionlimit(20_000)  # each object of a workspace is a level deeper
+        content = memoryview(b"".join(read_blocks(file, path, "bytes of R objects")))
+        content = content[5:] if bytes(content[:2]) == b"RD" else content
+        if bytes(content[:2]) == b"A\n":
+            return parser.parse_data(bytes(content)).object
+        reader = _Parser(content[2:], expand_altrep=True, altrep_constructor_dict=parser.DEFAULT_ALTREP_MAP)
+        return reader.parse_all().object

@@ -1,5 +1,6 @@
-"""AnnData and h5ad files. Cells are summed while the matrix is still sparse."""
+"""AnnData, h5ad files and 10x's folders."""
 
+import io
 import re
 import warnings
 from pathlib import Path
@@ -10,78 +11,96 @@ import polars as pl
 
 from timescore_core.arrays import Floats
 from timescore_core.errors import TimescoreError, listing, suggestion
+from timescore_core.genes.identifiers import id_type
 from timescore_core.readers.formats.frames import as_polars, as_text
-from timescore_core.readers.formats.text import damaged
+from timescore_core.readers.formats.text import EXPORT, damaged_if, read_content, read_lines
 from timescore_core.readers.limits import require_shape
 from timescore_core.readers.options import ReadOptions
-from timescore_core.readers.samples.fields import group_samples
-from timescore_core.readers.tables.matrix import Matrix
-from timescore_core.readers.tables.units import require_summable
-from timescore_core.study import Units
-from timescore_core.usual_names import distinct, plain
+from timescore_core.readers.tables.matrix import Matrix, Reading, sample_table
+from timescore_core.usual_names import id_rank
+
+_OTHER_HDF5 = {"meta": "ARCHS4's", "row_attrs": "loom", "matrix": "10x's (give the folder of matrix.mtx)"}
 
 
-def read_h5ad(path: Path, options: ReadOptions) -> Matrix:
+def read_h5ad(path: Path, reading: Reading) -> Matrix:
     import anndata
+    import h5py
 
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            data = anndata.read_h5ad(path)
-    except Exception as error:  # h5py and anndata raise many kinds
-        raise damaged(path, f"or it is an HDF5 file other than h5ad: {error!s:.100}") from error
-    return matrix_from_anndata(data, path.name, options)
+    with damaged_if(path, Exception), warnings.catch_warnings(action="ignore"):  # these raise many kinds
+        with h5py.File(path) as file:
+            if "obs" not in file:
+                kind = next((kind for key, kind in _OTHER_HDF5.items() if key in file), "not h5ad")
+                raise TimescoreError(f"{path.name} is HDF5, in a format that is not read: {kind}. {EXPORT}")
+        data = anndata.read_h5ad(path)
+    return matrix_from_anndata(data, reading)
 
 
-def matrix_from_anndata(data: Any, name: str, options: ReadOptions) -> Matrix:
-    layer, cells, genes = _layer(data, name, options)
-    ids = [str(gene) for gene in genes]
-    fields = [as_text(column) for column in as_polars(data.obs.reset_index(drop=True))]
-    labels = distinct(["sample_id", *(field.name for field in fields)])
-    names = pl.Series([str(cell) for cell in data.obs_names], dtype=pl.String)
-    samples = pl.DataFrame(dict(zip(labels, [names, *fields], strict=True)))
-    notes = [] if layer == "X" else [f"The values are those of '{layer}'."]
-    # A column of the cells that is itself called sample_id was renamed above.
-    own = {plain(field.name): label for field, label in zip(fields, labels[1:], strict=True)}
-    column = own.get(plain(options.sum_by)) if options.sum_by else None
-    if column:
-        from scipy.sparse import csr_array
+def read_tenx(path: Path, reading: Reading) -> Matrix:
+    """One library's cells, summed unless `sum_by` is to group them."""
+    from scipy.io import mmread
 
-        require_summable(_dense(cells[:: max(1, data.n_obs // 200)]).T, name, options.units)
-        members, samples, note = group_samples(samples, column)
-        inside = np.flatnonzero(members >= 0)
-        membership = csr_array(
-            (np.ones(len(inside)), (members[inside], inside)), (samples.height, data.n_obs)
-        )
-        cells = membership @ cells
-        notes.append(note)
-    elif not options.sum_by and any(re.search("[ACGT]{12}", cell) for cell in names.head(20)):
+    def beside(*names: str) -> list[list[str]]:
+        names = (*names, *(f"{name}.gz" for name in names))
+        files = [path.with_name(re.sub(r"(matrix)?\.mtx.*", "", path.name) + name) for name in names]
+        if not (found := next(filter(Path.is_file, files), None)):
+            raise TimescoreError(f"{path.name} is a Matrix Market file, and needs {files[0].name} beside it.")
+        return [line.split("\t") for line in read_lines(found) if line]
+
+    features, barcodes = beside("features.tsv", "genes.tsv"), [row[0] for row in beside("barcodes.tsv")]
+    with damaged_if(path, ValueError):
+        cells = mmread(io.BytesIO(read_content(path)))
+    if cells.shape != (len(features), len(barcodes)):
+        raise TimescoreError(f"{path.name} is {cells.shape}, which its features and barcodes do not match.")
+    genes = [i for i, row in enumerate(features) if row[2:3] in ([], ["Gene Expression"])]
+    cells, notes = cells.tocsr()[genes].T.tocsr(), []
+    if _are_cells(barcodes) and not reading.options.sum_by:
+        notes = [f"The {len(barcodes):,} cells of {reading.sample} were summed."]
+        cells, barcodes = _dense(cells.sum(axis=0)).reshape(1, -1), [reading.sample]
+    return _matrix(reading, [features[i][0] for i in genes], sample_table(barcodes), cells).noting(*notes)
+
+
+def matrix_from_anndata(data: Any, reading: Reading) -> Matrix:
+    layer, cells, var = _layer(data, reading.name, reading.options)
+    ids = [str(gene) for gene in var.index]
+    named = {rank: column for column in var.columns if (rank := id_rank(str(column))) is not None}
+    if named and all(map(str.isdigit, ids)) and id_type(ids) != "entrez":
+        ids = [str(gene) for gene in var[named[min(named)]]]
+    fields = map(as_text, as_polars(data.obs.reset_index(drop=True)))
+    matrix = _matrix(reading, ids, sample_table([str(cell) for cell in data.obs_names], fields), cells)
+    return matrix if layer == "X" else matrix.noting(f"The values are those of '{layer}'.")
+
+
+def _matrix(reading: Reading, ids: list[str], samples: pl.DataFrame, cells: Any) -> Matrix:
+    if _are_cells(samples["sample_id"].to_list()) and not reading.options.sum_by:
         raise TimescoreError(
-            f"{name} holds single cells. Name the column that says which sample each belongs to "
-            f"with --sum-by: {listing(labels[1:], 20)}."
+            f"{reading.name} holds single cells. Name the column that says which sample each belongs to "
+            f"with --sum-by: {listing(samples.columns[1:], 20)}."
         )
-    require_shape(name, len(ids), samples.height)
-    units: Units | None = "counts" if column else None
-    return Matrix(name, ids, samples, lambda which: _dense(cells[which]).T, units, tuple(notes), bool(column))
+    require_shape(reading.name, len(ids), 1 if reading.options.sum_by else samples.height)
+    return Matrix(reading.name, ids, samples, lambda which: _dense(cells[which]).T, sparse=cells)
 
 
 def _layer(data: Any, name: str, options: ReadOptions) -> tuple[str, Any, Any]:
     """The layer that was asked for, else the first that holds whole numbers, else X."""
-    layers = {key: (data.layers[key], data.var_names) for key in data.layers}
+    layers = {key: (data.layers[key], data.var) for key in data.layers if key}
     if data.X is not None:
-        layers["X"] = (data.X, data.var_names)
+        layers["X"] = (data.X, data.var)
     if data.raw is not None:
-        layers["raw"] = (data.raw.X, data.raw.var_names)
+        layers["raw"] = (data.raw.X, data.raw.var)
     if not layers or not data.n_obs:
         raise TimescoreError(f"{name} holds no values.")
     if options.table and options.table not in layers:
         raise TimescoreError(f"{name} has no layer '{options.table}'. {suggestion(options.table, layers)}")
     usual = [key for key in ("counts", "raw_counts", "X", "raw") if key in layers]
     whole = [key for key in usual if not (_dense(layers[key][0][:50]) % 1).any()]
-    if options.units in ("linear", "log"):
-        whole = []
+    whole = [] if options.units in ("linear", "log") else whole
     key = options.table or next(iter(whole), "X" if "X" in layers else next(iter(layers)))
     cells, genes = layers[key]
     return key, cells.tocsr() if hasattr(cells, "tocsr") else cells, genes
+
+
+def _are_cells(names: list[str]) -> bool:
+    return any(re.search("[ACGT]{12}", name) for name in names[:20])
 
 
 def _dense(values: Any) -> Floats:

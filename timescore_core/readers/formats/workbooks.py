@@ -1,36 +1,27 @@
 """Excel and OpenDocument workbooks."""
 
 import re
+import zipfile
 from pathlib import Path
 
-from timescore_core.errors import TimescoreError, listing, suggestion
-from timescore_core.readers.formats.text import damaged, join_cells
+from timescore_core.errors import TimescoreError, listing
+from timescore_core.readers.formats.text import damaged, damaged_if, join_cells
 from timescore_core.readers.limits import require_expansion
 from timescore_core.readers.tables.grid import matrix_from_rows
-from timescore_core.readers.tables.matrix import Matrix
+from timescore_core.readers.tables.matrix import Matrix, Reading, choose_table
 
 _ABOUT_SAMPLES = re.compile(r"(?i)sample|meta|design|coldata|pheno")
 _ABOUT_FILE = re.compile(r"(?i)read ?me|legend|notes?$|info|summary|description")
 
 
-def read_workbook(path: Path, wanted: str | None, sample: str, signed: bool) -> Matrix:
-    sheets = _worksheets(path)
-    if wanted is not None:
-        if wanted not in sheets:
-            raise TimescoreError(f"{path.name} has no worksheet '{wanted}'. {suggestion(wanted, sheets)}")
-        names = [wanted]
-    else:
-        tallest = max(map(len, sheets.values()))
-        names = [name for name, rows in sheets.items() if len(rows) > tallest / 20]
-        names = [n for n in names if not _ABOUT_SAMPLES.search(n) and not _ABOUT_FILE.search(n)] or names
-    if len(names) > 1:
-        raise TimescoreError(f"{path.name} has several worksheets: {listing(names)}. Name one with --table.")
-    matrix = matrix_from_rows(sheets[names[0]], path.name, sample, signed)
-    return (
-        matrix.noting(f"Worksheet '{names[0]}' was read, of {listing(sheets)}.")
-        if len(sheets) > 1
-        else matrix
-    )
+def read_workbook(path: Path, reading: Reading) -> Matrix:
+    sheets, wanted = _worksheets(path), reading.options.table
+    heights = {name: len(rows) for name, rows in sheets.items()}
+    tall = {name: height for name, height in heights.items() if height > max(heights.values()) / 20}
+    likely = {n: tall[n] for n in tall if not (wanted or _ABOUT_SAMPLES.search(n) or _ABOUT_FILE.search(n))}
+    name = choose_table(likely or heights, wanted, path.name, "worksheet")
+    notes = [f"Worksheet '{name}' was read, of {listing(sheets)}."] if len(sheets) > 1 else []
+    return matrix_from_rows(sheets[name], reading).noting(*notes)
 
 
 def workbook_rows(path: Path) -> list[str]:
@@ -41,38 +32,22 @@ def workbook_rows(path: Path) -> list[str]:
 
 
 def _worksheets(path: Path) -> dict[str, list[str]]:
-    import zipfile
-    import zlib
-
     import fastexcel
 
-    try:
-        if zipfile.is_zipfile(path):
+    content = path.read_bytes()
+    with damaged_if(path, Exception):  # zipfile and fastexcel raise many kinds
+        if content.startswith(b"PK"):
             with zipfile.ZipFile(path) as archive:
                 require_expansion(path, sum(part.file_size for part in archive.infolist()))
                 if broken := archive.testzip():
                     raise damaged(path, f"the checksum of {broken} is wrong")
-        book = fastexcel.read_excel(path.read_bytes())
-        tables = {
-            name: book.load_sheet(name, header_row=None, dtypes="string").to_polars()
-            for name in book.sheet_names
-        }
-    except TimescoreError:
-        raise
-    except (
-        fastexcel.FastExcelError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        OSError,
-        RuntimeError,
-        ValueError,
-    ) as error:
-        raise damaged(path, str(error).partition("\n")[0]) from error
-    rows = {
-        name: [row for row in map(join_cells, table.iter_rows()) if row.strip()]
-        for name, table in tables.items()
-    }
-    if not any(rows.values()):
-        raise TimescoreError(f"{path.name} is empty.")
-    return {name: filled for name, filled in rows.items() if filled}
+                if not any(name.startswith(("xl/", "content.xml")) for name in archive.namelist()):
+                    raise TimescoreError(f"{path.name} is a zip file, but no workbook. Call it .zip.")
+        elif not re.search(rb"[Bb]\0o\0o\0k\0", content) and not len(content) % 512:
+            raise TimescoreError(f"{path.name} has a password, or is an Office file but no workbook.")
+        book = fastexcel.read_excel(content)
+        tables = {name: book.load_sheet(name, header_row=None, dtypes="string") for name in book.sheet_names}
+        cells = {name: map(join_cells, table.to_polars().iter_rows()) for name, table in tables.items()}
+    if sheets := {name: rows for name in cells if (rows := list(filter(str.strip, cells[name])))}:
+        return sheets
+    raise TimescoreError(f"{path.name} is empty.")

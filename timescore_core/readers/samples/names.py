@@ -9,21 +9,18 @@ from pathlib import Path
 from timescore_core.usual_names import MEASURE
 
 _ENDINGS = re.compile(
-    r"(?i)(?:[._-]?(?:ReadsPerGene|Aligned|sortedByCoord|featureCounts)"
+    r"(?i)(?:[._-]?(?:ReadsPerGene|Aligned|sortedByCoord|featureCounts|(?:matrix)?\.mtx)"
     r"|[._-](?:out|tab|txt|tsv|csv|gz|sf|xlsx|parquet|bam|sam|cram|sorted|sort|markdup|dedup|genes?|isoforms|results"
-    r"|quant|abundance|htseq|rsem|salmon|kallisto|star|raw|(?:read)?counts?|fpkm|tpm|accepted_hits))$"
+    r"|quant|abundance|htseq|rsem|salmon|kallisto|star|raw|(?:read)?counts?|fpkm|tpm|accepted_hits|augmented|rna_seq))$"
 )
+_NO_SAMPLE = re.compile(r"|quant|abundance|outs|(sample_)?(filtered|raw)_\w+_bc_matri\w+|GRCh38|hg19|mm10")
 _NAMED_BY_FOLDER = ("", "quant", "abundance", "counts", "count", "accepted_hits", "rsem", "htseq")
 
 
 def sample_of_file(path: Path) -> str:
     """The file's name without what programs append, or else its folder's."""
-    name = _without_endings(path.name)
-    return (
-        _without_endings(path.absolute().parent.name) or path.name
-        if name in ("", "quant", "abundance")
-        else name
-    )
+    names = (_without_endings(name) for name in reversed(path.absolute().parts))
+    return next((name for name in names if not _NO_SAMPLE.fullmatch(name)), path.name)
 
 
 def _without_endings(name: str) -> str:
@@ -81,9 +78,8 @@ def _of_dotted_path(name: str) -> str:
 
 def _without_run(name: str) -> str:
     """Without a measure, as in `FPKM.A`, or the sample and lane numbers that Illumina appends."""
-    return _of_path(
-        re.sub(r"_S\d+(_L00\d)?(_R1)?(_001)?$", "", _without_endings(MEASURE.sub("", name).strip(" ._-")))
-    )
+    name = _without_endings(MEASURE.sub("", name).strip(" ._-"))
+    return _of_path(re.sub(r"_S\d+(_L00\d)?(_R1)?(_001)?$", "", name))
 
 
 def _accession(name: str) -> str:

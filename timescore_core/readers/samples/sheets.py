@@ -3,24 +3,40 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import product
 
+import numpy as np
 import polars as pl
 
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.readers.samples.names import match_names
+from timescore_core.readers.tables.matrix import Matrix, sample_table
 from timescore_core.usual_names import is_sample_field, names_samples, plain
 
 _UNIT = re.compile(r"(?i)[(\[]?(h|hrs?|hours?|d|days?|min|minutes?|weeks?)[)\]]?")
 
 
-def join_sheet(samples: pl.DataFrame, sheet: pl.DataFrame, name: str) -> tuple[pl.DataFrame, list[str]]:
-    """The samples with the sheet's columns, which replace any of the same name, and notes on the match."""
-    # nf-core's sheets have a row for each pair of FASTQ files.
-    sheet = sheet[
-        [column for column in sheet.columns if not re.fullmatch(r"fastq_?\d", column)] or sheet.columns
-    ]
-    sheet = sheet.unique(maintain_order=True)
+def listed_in(sheet: pl.DataFrame, names: Sequence[str]) -> set[int]:
+    """The positions of the names that the sheet lists, even twice. Joining it names any fault."""
+    with suppress(TimescoreError):
+        key = _best_match(sample_table(names), _rows(sheet), "")[1]
+        theirs = {*sheet[key].drop_nulls(), *([] if names_samples(key) else [key])}
+        return {*match_names(names, list(theirs)), *(i for i, name in enumerate(names) if name in theirs)}
+    return set()
+
+
+def _rows(sheet: pl.DataFrame) -> pl.DataFrame:
+    """nf-core's sheets have a row for each pair of FASTQ files."""
+    columns = [column for column in sheet.columns if not re.fullmatch(r"fastq_?\d", column)]
+    return sheet[columns or sheet.columns].unique(maintain_order=True)
+
+
+def join_sheet(matrix: Matrix, sheet: pl.DataFrame, name: str) -> Matrix:
+    """The sheet's columns replace any of the same name, and its samples are the samples."""
+    samples, sheet = matrix.samples, _rows(sheet)
     if sheet.is_empty():
         raise TimescoreError(f"{name} has a header but no samples.")
     ours, key, pairs = _best_match(samples, sheet, name)
@@ -39,8 +55,6 @@ def join_sheet(samples: pl.DataFrame, sheet: pl.DataFrame, name: str) -> tuple[p
     notes = []
     if rewritten := [f"{names[i]} as {theirs[j]}" for i, j in sorted(pairs.items()) if names[i] != theirs[j]]:
         notes.append(f"{len(rewritten)} samples are spelled differently in {name}: {listing(rewritten, 3)}.")
-    notes += _unmatched(samples["sample_id"], sheet[key], pairs, name)
-
     if 0 not in pairs.values():
         sheet = sheet.rename(_with_units(sheet, key))
     rows = pl.Series([pairs.get(i) for i in range(samples.height)], dtype=pl.UInt32)
@@ -52,40 +66,40 @@ def join_sheet(samples: pl.DataFrame, sheet: pl.DataFrame, name: str) -> tuple[p
         joined, respelled = _one_spelling(column.gather(rows).alias(label))
         columns[label.casefold()] = joined
         notes += respelled
-    return pl.DataFrame(list(columns.values())), notes
+    matrix = replace(matrix, samples=pl.DataFrame(list(columns.values()))).noting(*notes)
+    return _matched(matrix, sheet[key], pairs, name, only=True)
 
 
-def join_series(samples: pl.DataFrame, described: pl.DataFrame, name: str) -> tuple[pl.DataFrame, list[str]]:
+def join_series(matrix: Matrix, described: pl.DataFrame, name: str) -> Matrix:
     """The samples with GEO's description. Depositors' own names often match none of it, which is no fault."""
-    described = described.rename({"sample_id": "geo_accession"})
-    naming = [
-        column for column in described.columns if re.match("geo_accession|title|description|sample", column)
-    ]
+    samples, described = matrix.samples, described.rename({"sample_id": "geo_accession"})
+    naming = [label for label in described.columns if re.match("geo_acc|title|description|sample", label)]
     _, key, pairs = _best_match(samples, described[naming], name)
     if not pairs:
-        return samples, [
-            f"No sample's name matches an accession or a title in {name}, "
-            "so its annotation is not used. Give a sample sheet, or --pattern."
-        ]
+        unused = f"No sample's name matches an accession or a title in {name}, so its annotation is not used."
+        return matrix.noting(f"{unused} Give a sample sheet, or --pattern.")
     rows = pl.Series([pairs.get(i) for i in range(samples.height)], dtype=pl.UInt32)
     known = {column.casefold() for column in samples.columns}
     joined = samples.hstack([column.gather(rows) for column in described if column.name not in known])
-    notes = [f"{len(pairs)} samples are described by {name}, matched by {key}."]
-    return joined, notes + _unmatched(samples["sample_id"], described["geo_accession"], pairs, name)
+    note = f"{len(pairs)} samples are described by {name}, matched by {key}."
+    # The counts of a series cover all its platforms, and this file may describe one.
+    part = "-GPL" in name.upper() and (key == "geo_accession" or len(pairs) == described.height)
+    return _matched(replace(matrix, samples=joined).noting(note), described[:, 0], pairs, name, only=part)
 
 
-def _unmatched(ours: pl.Series, theirs: pl.Series, pairs: dict[int, int], name: str) -> list[str]:
-    notes, used = [], set(pairs.values())
-    if missing := [sample for i, sample in enumerate(ours) if i not in pairs]:
-        notes.append(f"{len(missing)} samples have no row in {name}: {listing(missing)}.")
+def _matched(matrix: Matrix, theirs: pl.Series, pairs: dict[int, int], name: str, only: bool) -> Matrix:
+    """With notes on what is unmatched on either side."""
+    notes, used, fate = [], set(pairs.values()), ", and were left out" if only else ""
+    if missing := [sample for i, sample in enumerate(matrix.sample_ids) if i not in pairs]:
+        notes.append(f"{len(missing)} samples have no row in {name}{fate}: {listing(missing)}.")
     if extra := [sample for j, sample in enumerate(theirs) if sample and j not in used]:
         notes.append(f"{len(extra)} rows of {name} match no sample: {listing(extra)}.")
-    return notes
+    return (matrix.only(np.array(sorted(pairs))) if only and missing else matrix).noting(*notes)
 
 
 def _best_match(samples: pl.DataFrame, sheet: pl.DataFrame, name: str) -> tuple[str, str, dict[int, int]]:
     """Our column, the sheet's column and the pairs of rows. GEO's samples may be named by their titles."""
-    ours = [column for column in ("sample_id", "geo_accession", "title") if column in samples.columns]
+    ours = [label for label in ("sample_id", "geo_accession", "title", "folder") if label in samples.columns]
     named = [column for column in sheet.columns if names_samples(column)]
     others = [column for column in sheet.columns if column not in named]
     # Numbers that name samples would also be found among the days or replicates.
@@ -113,10 +127,8 @@ def _best_match(samples: pl.DataFrame, sheet: pl.DataFrame, name: str) -> tuple[
 def _with_units(sheet: pl.DataFrame, key: str) -> dict[str, str]:
     """New names for the time columns whose unit stands in a row below the header."""
     units = {name: _UNIT.fullmatch(cell or "") for name, cell in sheet.row(0, named=True).items()}
-    timed = {
-        name: unit for name, unit in units.items() if name != key and plain(name) in ("time", "timepoint")
-    }
-    return {name: f"{name} ({unit[1]})" for name, unit in timed.items() if unit}
+    timed = [name for name in units if name != key and plain(name) in ("time", "timepoint")]
+    return {name: f"{name} ({unit[1]})" for name in timed if (unit := units[name])}
 
 
 def _one_spelling(column: pl.Series) -> tuple[pl.Series, list[str]]:

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.genes.identifiers import id_type
+from timescore_core.readers.tables.matrix import Reading
 from timescore_core.readers.tables.numbers import is_number
+from timescore_core.readers.tables.units import is_named_linear
+from timescore_core.study import Units
 from timescore_core.usual_names import (
     MEASURE,
     MISSING,
@@ -19,8 +22,9 @@ from timescore_core.usual_names import (
 )
 
 _ESTIMATED_COUNTS = ("expectedcount", "numreads", "estcounts")  # RSEM, salmon, kallisto
-_STRANDS = {"unstranded": "unstranded", "strandedfirst": "forward", "strandedsecond": "reverse"}
-_ASSEMBLED = re.compile(r"(M?STRG\.|CUFF\.|XLOC_)[\d.]+")  # StringTie's and Cufflinks' own numbering
+STRANDS = ["unstranded", "forward", "reverse"]  # STAR's columns
+_GDC_STRANDS = ["unstranded", "stranded_first", "stranded_second"]
+_NO_GENE = re.compile(r"-+|(M?STRG\.|CUFF\.|XLOC_)[\d.]+")  # StringTie's and Cufflinks' own numbering
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,8 @@ class Columns:
     ids: int
     values: dict[int, str]  # position: sample name
     text: list[int]
-    counted: bool  # the column's name says that these are counts
+    units: Units | None = None  # where a column's name says
+    listed: bool = False  # whether the sample sheet chose the values
 
 
 def is_text(cells: Sequence[str]) -> bool:
@@ -38,95 +43,94 @@ def is_text(cells: Sequence[str]) -> bool:
 
 def counts_rows(cells: Sequence[str]) -> bool:
     """Whether these are the row numbers that R and pandas write."""
-    return (
-        len(cells) > 1
-        and cells[0] in ("0", "1")
-        and all(cell == str(number) for number, cell in enumerate(cells, int(cells[0])))
-    )
+    return len(cells) > 1 and any(list(cells) == [str(i + at) for i in range(len(cells))] for at in (0, 1))
 
 
-def choose_columns(
-    names: list[str], heads: Mapping[int, Sequence[str]], name: str, sample: str, signed: bool
-) -> Columns:
-    """`heads` has the first cells of column 0 and of any that may be text. `signed` admits fold changes."""
-    text = [i for i, cells in heads.items() if is_text(cells)]
-    ids = id_column(names, heads, name)
-    taken = {ids, *text} | ({0} if plain(names[0]) in ("", "x", "unnamed0") else set())
-    taken |= {i for i, cells in heads.items() if i < ids and len(cells) >= 10 and counts_rows(cells)}
-    values = {i: column for i, column in enumerate(names) if i not in taken and not is_annotation(column)}
-    if changes := {i: column for i, column in values.items() if is_fold_change(column)}:
-        # limma's and edgeR's statistics have names that samples might have too.
-        tests = ("t", "B") if "AveExpr" in names else ("F", "LR") if "logCPM" in names else ()
-        statistics = {i for i, column in values.items() if column in tests}
-        values = {i: column for i, column in values.items() if i not in changes and i not in statistics}
-        if not values and not signed:
-            raise TimescoreError(f"{name} holds fold changes, not the expression of samples.")
-        values = values or changes
-    values = {i: column for i, column in values.items() if not is_derived(column)} or values
-    counts = [i for i, column in values.items() if plain(column) in _ESTIMATED_COUNTS]
-    if len(counts) == 1:
-        return Columns(ids, {counts[0]: sample}, text, counted=True)
-    if set(_STRANDS) <= {plain(column) for column in values.values()}:
-        values = {i: _STRANDS[plain(column)] for i, column in values.items() if plain(column) in _STRANDS}
-    values = _one_measure(values)
-    if len(values) == 1 and all(map(MEASURE.fullmatch, values.values())):
-        values = dict.fromkeys(values, sample)
+def choose_columns(names: list[str], heads: Mapping[int, Sequence[str]], reading: Reading) -> Columns:
+    """`heads` has the first cells of column 0 and of any that may be text."""
+    ids = id_column(names, heads, reading.name)
+    # Tables that were pasted side by side each bring their ids.
+    text = [i for i in heads if i != ids and (is_text(heads[i]) or (names[i] and names[i] == names[ids]))]
+    numeric = {i: column for i, column in enumerate(names) if i != ids and i not in text}
+    if len(counts := [i for i, column in numeric.items() if plain(column) in _ESTIMATED_COUNTS]) == 1:
+        return Columns(ids, {counts[0]: reading.sample}, text, "counts")
+    for strands in (STRANDS, _GDC_STRANDS):
+        if set(strands) <= set(numeric.values()):
+            return Columns(ids, dict(zip(map(names.index, strands), STRANDS, strict=True)), text)
+    numbers = {i for i, cells in heads.items() if i < ids and len(cells) >= 10 and counts_rows(cells)}
+    numbers |= {0} if plain(names[0]) in ("", "x", "unnamed0") else set()
+    values = _by_name({i: column for i, column in numeric.items() if i not in numbers}, reading)
+    # The sheet may name one of a sample's several measures, or the sample alone.
+    listed = max((_listed(some, reading) for some in (values, numeric)), key=len)
+    if len(listed) > len(reading.listed(heads[ids])) and not reading.options.signed:  # else samples are rows
+        return Columns(ids, listed, text, listed=True)
+    if not values and any(map(is_fold_change, names)):
+        raise TimescoreError(f"{reading.name} holds fold changes, not the expression of samples.")
     if not values:
-        raise TimescoreError(f"{name} has no column of expression values. Its columns are {listing(names)}.")
-    again = [i for i in heads if names[i] and names[i] == names[ids]]  # in tables pasted side by side
-    return Columns(ids, values, sorted({*text, *again} - {ids}), counted=False)
+        raise TimescoreError(f"{reading.name} has no column of expression among {listing(names)}.")
+    if len(values) == 1 and MEASURE.fullmatch(measure := next(iter(values.values()))):
+        units: Units | None = "linear" if is_named_linear(measure) else None
+        return Columns(ids, dict.fromkeys(values, reading.sample), text, units)
+    return Columns(ids, values, text)
+
+
+def _listed(columns: dict[int, str], reading: Reading) -> dict[int, str]:
+    found = reading.listed(list(columns.values()))
+    return {i: column for at, (i, column) in enumerate(columns.items()) if at in found}
+
+
+def _by_name(columns: dict[int, str], reading: Reading) -> dict[int, str]:
+    """The columns whose names do not stand for annotation, statistics or a second measure."""
+    values = {i: column for i, column in columns.items() if not is_annotation(column)}
+    changes = {i: column for i, column in values.items() if is_fold_change(column)}
+    # limma's and edgeR's statistics have names that samples might have too.
+    tests = {"AveExpr": ("t", "B"), "logCPM": ("F", "LR")}
+    statistics = [name for column in columns.values() for name in tests.get(column, ()) if changes]
+    values = {i: column for i, column in values.items() if i not in changes and column not in statistics}
+    if reading.options.signed or (reading.options.units == "log" and not values):
+        return {i: column for i, column in changes.items() if "log" in column.lower()} or changes or values
+    return _one_measure({i: column for i, column in values.items() if not is_derived(column)} or values)
 
 
 def id_column(names: list[str], heads: Mapping[int, Sequence[str]], name: str) -> int:
-    text = [i for i, cells in heads.items() if is_text(cells)]
-    for i in text:
-        if sum(bool(re.match(r"ENS[A-Z]*G\d{11}", cell)) for cell in heads[i]) > 0.9 * len(heads[i]):
+    """Of the columns that name most rows: Ensembl's genes, else the first, else the best named."""
+    ranks: dict[int, float] = {}
+    for i, cells in heads.items():
+        named, worded = id_rank(names[i]), is_text(cells)
+        if worded and sum(bool(re.match(r"ENS[A-Z]*G\d{11}", cell)) for cell in cells) > 0.9 * len(cells):
             return i
-    ranks = {i: rank for i, column in enumerate(names) if (rank := id_rank(column)) is not None}
-    if usable := {i: rank for i, rank in ranks.items() if _names_most_rows(heads[i])}:
-        if 0 in ranks and 0 not in usable:
-            return min(usable, key=lambda i: usable[i])
-        ranks = usable
-    numbered = counts_rows(heads[0]) and ranks.get(0, 2) == 2
-    if not names[0] and 0 not in text:  # R's row names, which may be what is left of its row numbers
-        ranks |= {i: 3 for i in text if i not in ranks and id_type(heads[i]) == "symbol"}
-    if numbered and (len(ranks) > (0 in ranks) or text):
-        ranks.pop(0, None)
-    elif (
-        0 in ranks
-        or names_samples(names[0])
-        or (0 in text and not is_annotation(names[0]))
-        or (not names[0] and not ranks)
-    ):
-        return 0
-    if ranks:
-        return min(ranks, key=lambda i: ranks[i])
-    if text:
-        return next((i for i in text if names_samples(names[i])), text[0])
-    if re.search(r"gene|probe|entrez|locus|id$|^(x|v?1|unnamed0)$", plain(names[0])):
-        return 0
-    raise TimescoreError(
-        f"{name} has no column of gene ids. If '{names[0]}' holds them, rename it to gene_id."
-    )
+        if i == 0 and counts_rows(cells) and named in (None, 2):
+            ranks[i] = 7
+        elif i == 0 and (named is not None or names_samples(names[0]) or (worded and not names[0])):
+            ranks[i] = -1
+        elif named is not None or (i == 0 and worded and not is_annotation(names[0])):
+            ranks[i] = 0.5 if named is None else named
+        elif worded:  # R's row names may be what is left of its row numbers, before the symbols
+            symbols = min(ranks.values(), default=9) > 0 and id_type(cells) == "symbol"
+            ranks[i] = 3 if symbols else 4 if names_samples(names[i]) else 6
+        elif i == 0 and re.search(r"gene|probe|entrez|locus|id$|^(x|v?1|unnamed0|)$", plain(names[0])):
+            ranks[i] = 7 if names[0] else 5
+    if not ranks:
+        raise TimescoreError(f"{name} has no column of gene ids. If '{names[0]}' is it, call it gene_id.")
+    usable = [i for i, rank in ranks.items() if rank <= 3 and _names_most_rows(names[i], heads[i])]
+    return min(usable or ranks, key=lambda i: ranks[i])
 
 
-def _names_most_rows(cells: Sequence[str]) -> bool:
-    return sum(cell in MISSING or bool(_ASSEMBLED.fullmatch(cell)) for cell in cells) <= len(cells) / 3
+def _names_most_rows(heading: str, cells: Sequence[str]) -> bool:
+    """Genes may repeat, for their transcripts. Anything else that does is a category."""
+    if len(set(cells)) <= len(cells) / 2 and not re.search("gene|symbol|sample", plain(heading)):
+        return False
+    return sum(cell in MISSING or bool(_NO_GENE.fullmatch(cell)) for cell in cells) <= len(cells) / 3
 
 
 def _one_measure(values: dict[int, str]) -> dict[int, str]:
     """Where every sample has several measures, as in `A_count` and `A_fpkm`: its counts, else its TPM."""
     measures: dict[str, dict[int, str]] = {}
     for i, column in values.items():
-        words = {
-            re.sub(r"^(raw|total|gene|reads?|counts?)+$", "counts", plain(word))
-            for word in MEASURE.findall(column)
-        }
+        found = map(plain, MEASURE.findall(column))
+        words = {re.sub(r"^(raw|total|gene|reads?|counts?)+$", "counts", word) for word in found}
         measures.setdefault(" ".join(sorted(words)), {})[i] = column
-    samples = {
-        measure: {plain(MEASURE.sub("", column)) for column in columns.values()}
-        for measure, columns in measures.items()
-    }
+    samples = {key: {plain(MEASURE.sub("", name)) for name in measures[key].values()} for key in measures}
     for best in ("counts", "", "tpm", "fpkm", "rpkm", "cpm"):
         ours = samples.get(best, set())
         if sum(some == ours or (len(some) > 1 and some < ours) for some in samples.values()) > 1:

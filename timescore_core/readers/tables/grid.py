@@ -14,19 +14,18 @@ from timescore_core.errors import TimescoreError
 from timescore_core.readers.limits import require_shape
 from timescore_core.readers.tables.columns import Columns, choose_columns
 from timescore_core.readers.tables.header_row import find_header
-from timescore_core.readers.tables.matrix import Matrix
+from timescore_core.readers.tables.matrix import Matrix, Reading, sample_table
 from timescore_core.readers.tables.numbers import NumberReader
 from timescore_core.readers.tables.orientation import oriented
-from timescore_core.usual_names import MISSING, distinct
+from timescore_core.usual_names import MISSING
 
 _BLOCK_CELLS = 2_000_000
 _FOOTNOTE = re.compile(r"([*#]|(?=[^\t]*[a-z] [a-z]))[^\t]*\t*")
 _NARROW = 2_000  # columns; past this, the CSV parser spends more on each column than on its cells
 
 
-def matrix_from_rows(rows: Iterable[str], name: str, sample: str, signed: bool = False) -> Matrix:
-    """`sample` names the values of a file that holds one sample and does not name it."""
-    rows = iter(rows)
+def matrix_from_rows(rows: Iterable[str], reading: Reading) -> Matrix:
+    rows, name = iter(rows), reading.name
     top = list(islice(rows, 30))
     if not top:
         raise TimescoreError(f"{name} is empty.")
@@ -34,21 +33,17 @@ def matrix_from_rows(rows: Iterable[str], name: str, sample: str, signed: bool =
     require_shape(name, 1, width)
     top += islice(rows, min(120, 20_000 // width))
     head = [[cell.strip() for cell in row.split("\t")] for row in top]
-    header = find_header(head, name, sample)
+    header = find_header(head, reading)
     body = head[header.body :]
     heads = {i: [row[i] for row in body if i < len(row)] for i in range(len(header.names))}
-    columns = choose_columns(header.names, heads, name, sample, signed)
+    columns = choose_columns(header.names, heads, reading)
     values, text, columns = _read_body(chain(top[header.body :], rows), header.names, columns, name)
-    matrix = oriented(name, header.names, columns, text, values).noting(*header.notes)
-    if not header.fields or matrix.sample_ids != list(columns.values.values()):
+    matrix = oriented(reading, header.names, columns, text, values).noting(*header.notes)
+    if not header.fields or not matrix.positions:
         return matrix
-    labels = distinct([row[0] for row in header.fields])
-    cells = (
-        [row[i] if i < len(row) and row[i] not in MISSING else None for i in columns.values]
-        for row in header.fields
-    )
-    fields = [pl.Series(label, some, dtype=pl.String) for label, some in zip(labels, cells, strict=True)]
-    return replace(matrix, samples=matrix.samples.hstack(fields))
+    at = list(matrix.positions[1:])
+    fields = (pl.Series(row[0], row + [""] * width)[at].replace(MISSING, None) for row in header.fields)
+    return replace(matrix, samples=sample_table(matrix.sample_ids, fields))
 
 
 def _read_body(
@@ -83,11 +78,8 @@ def _read_body(
     if not filled.any():
         raise TimescoreError(f"{name} has no numbers: every value is missing.")
     kept = {i: sample for (i, sample), some in zip(columns.values.items(), filled, strict=True) if some}
-    return (
-        _stacked(blocks, slice(None) if filled.all() else filled),
-        {i: pl.concat(parts) for i, parts in text.items()},
-        replace(columns, values=kept),
-    )
+    values = _stacked(blocks, slice(None) if filled.all() else filled)
+    return values, {i: pl.concat(parts) for i, parts in text.items()}, replace(columns, values=kept)
 
 
 def _even_out(block: list[str], width: int, needed: int, name: str) -> None:
@@ -107,13 +99,8 @@ def _parse(
 ) -> tuple[Floats, list[pl.Series], dict[int, tuple[int, str]]]:
     """The values, the `worded` columns, and each value column's first row and cell that is no number."""
     if width <= _NARROW:
-        schema = dict.fromkeys(map(str, range(width)), pl.String) | dict.fromkeys(
-            map(str, positions), pl.Float64
-        )
         with suppress(pl.exceptions.PolarsError):  # anything but plain numbers is read cell by cell, below
-            table = pl.read_csv(
-                "\n".join(block).encode(), has_header=False, separator="\t", quote_char=None, schema=schema
-            )
+            table = parse_cells("\n".join(block).encode(), width, positions)
             values = table[:, positions].to_numpy()
             if numbers.trusts(values):
                 return values, [table[:, i] for i in worded], {}
@@ -127,6 +114,11 @@ def _parse(
         [cells.gather_every(width, i) for i in worded],
         {at: (row, chosen[row * len(positions) + at]) for at, row in rows.items()},
     )
+
+
+def parse_cells(rows: bytes, width: int, numeric: Iterable[int], separator: str = "\t") -> pl.DataFrame:
+    schema = dict.fromkeys(map(str, range(width)), pl.String) | dict.fromkeys(map(str, numeric), pl.Float64)
+    return pl.read_csv(rows, has_header=False, separator=separator, quote_char=None, schema=schema)
 
 
 def _stacked(blocks: list[Floats], columns: slice | Mask) -> Floats:

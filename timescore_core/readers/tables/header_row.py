@@ -6,16 +6,10 @@ from itertools import zip_longest
 
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.genes.id_types import is_gene_id
-from timescore_core.readers.tables.columns import counts_rows, is_text
+from timescore_core.readers.tables.columns import STRANDS, counts_rows, is_text
+from timescore_core.readers.tables.matrix import Reading
 from timescore_core.readers.tables.numbers import is_number
-from timescore_core.readers.tables.per_sample import STRANDS
-from timescore_core.usual_names import (
-    MISSING,
-    id_rank,
-    is_annotation,
-    is_sample_field,
-    names_samples,
-)
+from timescore_core.usual_names import MISSING, id_rank, is_annotation, is_sample_field, names_samples
 
 _HIGHEST_HEADER = 100
 
@@ -28,8 +22,9 @@ class Header:
     notes: tuple[str, ...] = ()
 
 
-def find_header(head: list[list[str]], name: str, sample: str) -> Header:
-    """`head` holds a table's first rows. A table of ids and values with no header is the one `sample`."""
+def find_header(head: list[list[str]], reading: Reading) -> Header:
+    """`head` holds a table's first rows."""
+    name = reading.name
     extents = [max((i + 1 for i, cell in enumerate(row) if cell), default=0) for row in head]
     lower = head[len(head) // 2 :]
     extent = Counter(reversed(extents[len(head) // 2 :])).most_common(1)[0][0]
@@ -54,24 +49,19 @@ def find_header(head: list[list[str]], name: str, sample: str) -> Header:
     titled = next((i for i, row in enumerate(top) if extents[i] > 1 and id_rank(row[0]) is not None), None)
     if titled is not None and (not is_full(top[titled]) or any(_is_gene(row[0]) for row in top[:titled])):
         titled = None
-    if titled is None and len(numeric) == 1 < extent - 1 and _is_gene_with_name(head[first], *numeric):
-        return Header(["gene_id", *(sample if i in numeric else "" for i in range(1, extent))], first)
-    if titled is None and _is_headless(head[first], extent):
-        star = extent == 4 and any(row[0].startswith("N_") for row in head[:5])
-        if extent > 2 and not star:
-            raise TimescoreError(f"{name} has no header: its first row must name the samples.")
-        return Header(["gene_id", *(STRANDS if star else [sample])], first)
+    if titled is None and numeric and _is_data(head[first], numeric, reading):
+        if extent == 4 and len(numeric) == 3 and any(row[0].startswith("N_") for row in head[:5]):
+            return Header(["gene_id", *STRANDS], first)
+        if len(numeric) > 1:
+            raise TimescoreError(f"{name} has no header: its first row must name the samples, after gene_id.")
+        return Header(["gene_id", *(reading.sample if i in numeric else "" for i in range(1, extent))], first)
 
     body = (first if titled is None else titled) + 1
     while numeric and body < len(top) and (is_words(head[body]) or head[body][0].startswith("# ")):
         body += 1
     if body == len(head):
         raise TimescoreError(f"{name} has a header but no rows of numbers.")
-    at = (
-        titled
-        if titled is not None
-        else _naming_row(head, [i for i in range(first, body) if is_full(head[i])])
-    )
+    at = _naming_row(head, [i for i in range(first, body) if is_full(head[i])]) if titled is None else titled
     if at is None:
         raise TimescoreError(f"{name} has several rows above its values, and any could name the samples.")
     names = head[at][: extents[at]]
@@ -95,16 +85,17 @@ def _is_gene(cell: str) -> bool:
     return cell.startswith(("N_", "__")) or is_gene_id(cell)
 
 
-def _is_headless(row: list[str], extent: int) -> bool:
-    cells = [cell for cell in row[1:] if cell not in MISSING]
-    if not row[0] or names_samples(row[0]) or not cells or not all(map(is_number, cells)):
+def _is_data(row: list[str], numeric: list[int], reading: Reading) -> bool:
+    """Numbers name samples only after a heading, and where they rise or the sheet lists them."""
+    cells = [row[i] for i in numeric if i < len(row) and row[i] not in MISSING]
+    if len(row) <= numeric[-1] or not cells or not all(map(is_number, cells)):
         return False
-    return len(cells) == extent - 1 and (extent == 2 or _is_gene(row[0]) or any(map(str.isdigit, row[0])))
-
-
-def _is_gene_with_name(row: list[str], value: int) -> bool:
-    """HTSeq can write each gene's name between its id and its count."""
-    return not is_number(row[0]) and any(map(is_number, row[value : value + 1])) and _is_gene(row[0])
+    if not row[0] or names_samples(row[0]) or is_sample_field(row[0]) or is_annotation(row[0]):
+        return False
+    if len(numeric) == 1 or _is_gene(row[0]) or any(map(str.isdigit, row[0])):
+        return True
+    rising = cells == sorted(set(cells), key=lambda cell: (len(cell), cell))
+    return not rising and len(reading.listed(cells)) <= len(cells) / 2
 
 
 def _with_groups(names: list[str], groups: list[str], numeric: list[int]) -> list[str] | None:

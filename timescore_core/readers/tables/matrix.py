@@ -1,15 +1,28 @@
 """What each format's reader gives: values under the file's own names, before any is checked or combined."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import polars as pl
 
-from timescore_core.arrays import Floats
+from timescore_core.arrays import Floats, Indices
+from timescore_core.errors import TimescoreError, listing, suggestion
+from timescore_core.readers.options import ReadOptions
 from timescore_core.study import Units
+from timescore_core.usual_names import distinct
 
 CHUNK_VALUES = 18_000_000  # 144 MB as float64
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What is known of a file before it is opened. It outranks whatever the file suggests."""
+
+    name: str  # for messages
+    sample: str = "sample"  # names the values of a file that holds one sample and does not name it
+    options: ReadOptions = field(default_factory=ReadOptions)
+    listed: Callable[[Sequence[str]], set[int]] = lambda _: set()  # which of these names the sheet has
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,17 +30,15 @@ class Matrix:
     name: str  # for messages
     ids: list[str]  # one a row; they may repeat
     samples: pl.DataFrame  # `sample_id`, then what the file says of each sample
-    load: Callable[[slice], Floats]  # rows x those samples; a large file is read only when asked
+    load: Callable[[slice | Indices], Floats]  # rows x those samples; a large file is read only when asked
     units: Units | None = None  # where the format settles them
     notes: tuple[str, ...] = ()
-    summed: bool = False  # whether the reader has applied `sum_by`
+    sparse: Any = None  # single cells x rows, which can be summed without being loaded
+    positions: tuple[int, ...] = ()  # in a table, of the ids' column and then the samples'
 
     @classmethod
-    def of(
-        cls, name: str, ids: Sequence[str], samples: Sequence[str] | pl.DataFrame, values: Floats
-    ) -> "Matrix":
-        table = samples if isinstance(samples, pl.DataFrame) else sample_table(samples)
-        return cls(name, list(ids), table, lambda columns: values[:, columns])
+    def of(cls, name: str, ids: list[str], samples: pl.DataFrame, values: Floats) -> Self:
+        return cls(name, ids, samples, lambda columns: values[:, columns])
 
     @property
     def sample_ids(self) -> list[str]:
@@ -50,9 +61,27 @@ class Matrix:
         step = -(-self.samples.height // min(self.chunk_width, 500))
         return self.sample_ids[::step], self.load(slice(None, None, step))
 
+    def described(self, table: pl.DataFrame) -> Self:
+        return replace(self, samples=self.samples.join(table, "sample_id", "left", maintain_order="left"))
+
+    def only(self, kept: Indices) -> Self:
+        sparse = None if self.sparse is None else self.sparse[kept]
+        return replace(self, samples=self.samples[kept], load=lambda at: self.load(kept[at]), sparse=sparse)
+
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))
 
 
-def sample_table(names: Sequence[str]) -> pl.DataFrame:
-    return pl.DataFrame({"sample_id": list(names)}, schema={"sample_id": pl.String})
+def sample_table(names: Sequence[str], fields: Iterable[pl.Series] = ()) -> pl.DataFrame:
+    columns = [pl.Series("sample_id", names, pl.String), *fields]
+    return pl.DataFrame(dict(zip(distinct([column.name for column in columns]), columns, strict=True)))
+
+
+def choose_table(heights: dict[str, int], wanted: str | None, name: str, what: str) -> str:
+    """The one that is wanted, or else the only one that is tall enough to hold genes."""
+    if wanted and wanted not in heights:
+        raise TimescoreError(f"{name} has no {what} '{wanted}'. {suggestion(wanted, heights)}")
+    tall = [wanted] if wanted else [key for key in heights if heights[key] >= max(heights.values()) / 20]
+    if len(tall) > 1:
+        raise TimescoreError(f"{name} has several {what}s: {listing(tall)}. Name one with --table.")
+    return tall[0]

@@ -30,7 +30,7 @@ class NumberReader:
 
     def trusts(self, values: Floats) -> bool:
         """Whether values that were read with a decimal point can stand."""
-        return self.decimal == "." or (self.decimal is None and not _may_be_grouped(values))
+        return self.decimal == "." or (self.decimal is None and not may_be_grouped(values))
 
     def read(self, cells: pl.Series) -> tuple[Floats, Mask]:
         """The values, NaN where missing, and which cells hold something other than a number."""
@@ -83,7 +83,7 @@ def _grouped(mark: str) -> str:
     return rf"^[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+({other}\d*)?$"
 
 
-def _may_be_grouped(values: Floats) -> bool:
+def may_be_grouped(values: Floats) -> bool:
     """Whether these could be counts written with thousands points, which read as small fractions."""
     if np.fmax.reduce(values, axis=None, initial=0) >= 1000:
         return False

@@ -14,16 +14,9 @@ from timescore_core.genes.identifiers import id_type
 from timescore_core.genes.spelling import plain_ids
 from timescore_core.genes.table import look_up
 from timescore_core.readers.tables.columns import Columns
-from timescore_core.readers.tables.matrix import Matrix
+from timescore_core.readers.tables.matrix import Matrix, Reading, sample_table
 from timescore_core.readers.tables.units import LOG_TOP
-from timescore_core.usual_names import (
-    MISSING,
-    distinct,
-    id_rank,
-    is_annotation,
-    is_sample_field,
-    names_samples,
-)
+from timescore_core.usual_names import MISSING, id_rank, is_annotation, is_sample_field, names_samples
 
 _ENOUGH_GENES = 500
 # Shares of a column's sum in its highest tenth. Evenly spread numbers have 0.19, and real samples over 0.44.
@@ -31,35 +24,54 @@ _FLAT, _SKEWED = 0.3, 0.42
 
 
 def oriented(
-    name: str, names: list[str], columns: Columns, text: Mapping[int, pl.Series], values: Floats
+    reading: Reading, names: list[str], columns: Columns, text: Mapping[int, pl.Series], values: Floats
 ) -> Matrix:
     """`values` holds the value columns of the table, and `text` its id and text columns."""
     ids, headings = text[columns.ids].fill_null("").to_list(), list(columns.values.values())
-    if not has_samples_in_rows(ids, headings, names[columns.ids]):
-        _require_one_row_a_gene(name, names, columns, text)
+    name = reading.name
+    if columns.listed or not has_samples_in_rows(ids, headings, names[columns.ids]):
         for i in columns.text:
             _require_words(text[i], names[i], name)
             _require_same_order(text[columns.ids], text[i], names[i], name)
-        if (flat := _flat_columns(values)).any():
-            kept = dict(compress(columns.values.items(), ~flat))
-            columns, headings, values = replace(columns, values=kept), list(kept.values()), values[:, ~flat]
-        matrix = Matrix.of(name, ids, headings, values).noting(*dropped_columns(names, columns))
-        return replace(matrix, units="counts") if columns.counted else matrix
+        if signed := reading.options.signed:
+            labels = [*(text[i].alias(names[i]) for i in text), *map(pl.Series, headings, values.T)]
+            _require_one_contrast_a_column(text[columns.ids], labels, name)
+        else:
+            _require_one_row_a_gene(name, names, columns, text)
+        if not (columns.listed or signed) and (others := _flat_columns(values) | _group_means(values)).any():
+            kept = dict(compress(columns.values.items(), ~others))
+            columns, headings, values = replace(columns, values=kept), list(kept.values()), values[:, ~others]
+        matrix = Matrix.of(name, ids, sample_table(headings), values).noting(*dropped_columns(names, columns))
+        return replace(matrix, units=columns.units, positions=(columns.ids, *columns.values))
 
     genes = [i for i, heading in enumerate(headings) if not is_sample_field(heading)]
-    fields = [(names[i] or "column", text[i]) for i in text if i != columns.ids]
+    fields = [text[i].alias(names[i] or "column") for i in columns.text]
     fields += [
-        (heading, pl.Series(values[:, i], nan_to_null=True).cast(pl.String).str.replace(r"\.0$", ""))
+        pl.Series(heading, values[:, i], nan_to_null=True).cast(pl.String).str.replace(r"\.0$", "")
         for i, heading in enumerate(headings)
         if is_sample_field(heading)
     ]
-    labels = distinct(["sample_id", *(label for label, _ in fields)])
-    samples = pl.DataFrame(dict(zip(labels, [pl.Series(ids), *(field for _, field in fields)], strict=True)))
     turned = values.T if len(genes) == len(headings) else values.T[genes]
-    return Matrix.of(name, [headings[i] for i in genes], samples, turned).noting(
+    return Matrix.of(name, [headings[i] for i in genes], sample_table(ids, fields), turned).noting(
         "The samples are in rows, and the genes in columns.",
         *dropped_columns(names, replace(columns, values=columns.values | dict.fromkeys(text, ""))),
     )
+
+
+def _group_means(values: Floats) -> Mask:
+    """Columns that are, but for rounding, the mean of the columns that predict them best."""
+    some = values[:: len(values) // 1000 + 1]
+    some = some[(np.isfinite(some) & (some != 0)).all(axis=1)]
+    if len(some) < max(30, 3 * values.shape[1]):
+        return np.zeros(values.shape[1], dtype=bool)
+    scaled = some / (np.abs(some).max(axis=1, keepdims=True) + np.abs(some).mean())
+    precision = np.linalg.inv(scaled.T @ scaled + 1e-5 * len(some) * np.eye(values.shape[1]))
+    weights = -precision / precision.diagonal()  # column j holds its regression on the others
+    members = weights > weights.max(axis=0).clip(0) / 2
+    means, squares = (x @ members / members.sum(axis=0).clip(1) for x in (some, some**2))
+    rounding = np.where((some % 1 == 0).all(axis=0), 0.501, 0.01) + 1e-3 * np.abs(some)
+    members_differ = (squares - means**2 > 4 * rounding**2).mean(axis=0) > 0.25
+    return np.asarray(members_differ & (np.abs(means - some) <= rounding).all(axis=0))
 
 
 def _flat_columns(values: Floats) -> Mask:
@@ -78,14 +90,27 @@ def _require_one_row_a_gene(
     name: str, names: list[str], columns: Columns, text: Mapping[int, pl.Series]
 ) -> None:
     """Ids may repeat for a gene's probes or transcripts, but not for its samples."""
-    ids = text[columns.ids]
+    ids, heading = text[columns.ids].filter(~text[columns.ids].is_in(MISSING)), names[columns.ids]
     genes = ids.n_unique()
-    if genes > len(ids) / 2:
+    if not 0 < genes <= len(ids) / 2:
         return
-    stacked = genes > 1 and ids.is_unique().sum() < genes / 20
+    are_genes = id_rank(heading) in (0, 3) or _are_genes(ids.unique().to_list())
+    stacked = ids.is_unique().sum() < genes / 20
     stacked &= all(text[i].n_unique() < 1.5 * genes for i in columns.text)
-    if stacked or any(names_samples(names[i]) for i in text):
+    if (stacked and (are_genes or genes > 100)) or any(names_samples(names[i]) for i in text):
         raise TimescoreError(f"{name} has a row for each gene and sample. Pivot it to one column a sample.")
+    if not are_genes or genes < len(ids) / 30:
+        raise TimescoreError(
+            f"In {name}, column '{heading}' has only {genes:,} different values in {len(ids):,} rows, "
+            "so it cannot hold the gene ids. Call the column that does gene_id."
+        )
+
+
+def _require_one_contrast_a_column(ids: pl.Series, columns: list[pl.Series], name: str) -> None:
+    """Contrasts that are stacked one under another would otherwise be averaged into one."""
+    for column in columns if ids.is_duplicated().sum() > len(ids) / 2 else ():
+        if column.n_unique() * 100 <= len(ids) and pl.DataFrame({"a": ids, "b": column}).is_unique().all():
+            raise TimescoreError(f"{name} has a row for each gene and '{column.name}'. Pivot it by that.")
 
 
 def _require_same_order(ids: pl.Series, cells: pl.Series, heading: str, name: str) -> None:
@@ -110,11 +135,8 @@ def _require_words(cells: pl.Series, heading: str, name: str) -> None:
 
 def dropped_columns(names: list[str], columns: Columns) -> list[str]:
     dropped = [name for i, name in enumerate(names) if name and i != columns.ids and i not in columns.values]
-    return (
-        [f"Columns that are empty or are not samples were dropped: {listing(dropped, 12)}."]
-        if dropped
-        else []
-    )
+    why = "are not in the sample sheet" if columns.listed else "are not samples"
+    return [f"Columns that are empty or {why} were dropped: {listing(dropped, 20)}."] if dropped else []
 
 
 def has_samples_in_rows(rows: Sequence[str], columns: Sequence[str], corner: str) -> bool:

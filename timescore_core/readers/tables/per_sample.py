@@ -1,6 +1,5 @@
 """A file for each sample, joined into one matrix."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,23 +8,19 @@ import polars as pl
 
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.readers.limits import require_shape
+from timescore_core.readers.tables.columns import STRANDS
 from timescore_core.readers.tables.matrix import Matrix, sample_table
 from timescore_core.usual_names import SUMMARY_ROW
 
-STRANDS = ["unstranded", "forward", "reverse"]  # STAR's columns
 _STRANDED = 0.85  # of the reads on one strand; a stranded library has about 0.98, an unstranded one 0.5
 
 
-def choose_strand(files: list[Matrix], names: list[str], strand: str | None) -> list[Matrix]:
-    """One of STAR's three columns, the same for every sample."""
-    totals = np.array(
-        [
-            np.nansum(file.values[~pl.Series(file.ids).str.contains(SUMMARY_ROW).to_numpy()], axis=0)
-            for file in files
-        ]
-    )
+def choose_strand(matrix: Matrix, strand: str | None) -> Matrix:
+    """One of the three columns that STAR gives each sample, the same for all."""
+    genes = ~pl.Series(matrix.ids).str.contains(SUMMARY_ROW).to_numpy()[:, None]
+    totals = matrix.values.sum(axis=0, where=genes & ~np.isnan(matrix.values)).reshape(-1, 3)
     if not (np.isfinite(totals) & (totals >= 0)).all():
-        raise TimescoreError(f"The values of {listing(file.name for file in files)} are not all counts.")
+        raise TimescoreError(f"The values of {matrix.name} are not all counts.")
     _, forward, reverse = totals.sum(axis=0)
     shares = (totals[:, 1] + 1) / (totals[:, 1] + totals[:, 2] + 2)
     shares = shares[totals[:, 0] >= min(1000, totals[:, 0].max())]  # a failed library has no say
@@ -42,42 +37,31 @@ def choose_strand(files: list[Matrix], names: list[str], strand: str | None) -> 
         f"STAR's {strand} column was taken: {reason}. "
         f"Totals: {totals[:, 0].sum():,.0f} unstranded, {forward:,.0f} forward and {reverse:,.0f} reverse."
     )
-    column = STRANDS.index(strand)
-    return [
-        Matrix.of(file.name, file.ids, [name], file.values[:, [column]]).noting(*file.notes, note)
-        for file, name in zip(files, names, strict=True)
-    ]
+    return matrix.only(np.arange(STRANDS.index(strand), matrix.samples.height, 3)).noting(note)
 
 
-def side_by_side(parts: Sequence[Matrix], name: str) -> Matrix:
-    """Single samples joined by gene id. A gene that a file lacks is missing there, not zero."""
+def side_by_side(parts: Sequence[Matrix], samples: list[str], name: str) -> Matrix:
+    """Samples joined by gene id. A gene that a file lacks is missing there, not zero."""
     ids, notes = parts[0].ids, list(dict.fromkeys(note for part in parts for note in part.notes))
     require_shape(name, len(ids), len(parts))
-    if all(part.ids == ids for part in parts):
-        values = np.hstack([part.values for part in parts])
+    width = parts[0].samples.height
+    if all(part.ids is ids or part.ids == ids for part in parts):
+        values = np.vstack([part.values.T for part in parts]).T
     else:
-        keys = [_numbered(part.ids) for part in parts]
-        rows = {key: row for row, key in enumerate(dict.fromkeys(key for some in keys for key in some))}
-        short = [part for part in parts if len(part.ids) < len(rows)]
-        if odd := [part.name for part in short if len(part.ids) < len(rows) / 2]:
+        numbered = pl.int_range(pl.len()).over("id")  # an id may repeat
+        keys = [pl.DataFrame({"id": part.ids}).with_columns(turn=numbered) for part in parts]
+        rows = pl.concat(keys).unique(maintain_order=True).with_row_index()
+        if odd := [part.name for part in parts if len(part.ids) < len(rows) / 2]:
             raise TimescoreError(
                 f"The files of {name} do not list the same genes: {listing(odd, 3)} have under half of the "
                 f"{len(rows):,} ids. They may be cut short, or counted against another annotation."
             )
-        ids, values = [gene for gene, _ in rows], np.full((len(rows), len(parts)), np.nan)
-        for column, (part, some) in enumerate(zip(parts, keys, strict=True)):
-            values[[rows[key] for key in some], column] = part.values[:, 0]
-        if short:
-            notes.append(f"{listing(part.sample_ids[0] for part in short)} lack some of the genes.")
-    joined = Matrix.of(name, ids, sample_table([part.sample_ids[0] for part in parts]), values)
+        ids, values = rows["id"].to_list(), np.full((len(rows), len(parts) * width), np.nan)
+        for i, (part, some) in enumerate(zip(parts, keys, strict=True)):
+            at = some.join(rows, ["id", "turn"], maintain_order="left")["index"].to_numpy()
+            values[at, i * width : (i + 1) * width] = part.values
+        if short := [sample for sample, part in zip(samples, parts, strict=True) if len(part.ids) < len(ids)]:
+            notes.append(f"{listing(short)} lack some of the genes.")
+    joined = Matrix.of(name, ids, sample_table([sample for sample in samples for _ in range(width)]), values)
     units = {part.units for part in parts}
     return replace(joined, units=units.pop() if len(units) == 1 else None, notes=tuple(notes))
-
-
-def _numbered(ids: list[str]) -> list[tuple[str, int]]:
-    seen: Counter[str] = Counter()
-    keys = []
-    for gene in ids:
-        keys.append((gene, seen[gene]))
-        seen[gene] += 1
-    return keys

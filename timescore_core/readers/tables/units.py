@@ -82,14 +82,12 @@ def decide_units(values: Floats, samples: list[str], name: str, stated: Units | 
     return units, note
 
 
-def require_summable(values: Floats, name: str, stated: Units | None) -> None:
-    units, _ = decide_units(values, [""] * values.shape[1], name, stated)
-    if units != "counts":
-        raise TimescoreError(f"Only counts can be summed, but the values of {name} are on a {units} scale.")
+def is_named_linear(column: str) -> bool:
+    return bool(_NAMED_LINEAR.search(column)) and "log" not in column.casefold()
 
 
 def _recognise(seen: _Evidence, name: str, samples: list[str], genes: int) -> tuple[Units, str]:
-    headed = all(map(_NAMED_LINEAR.search, samples))
+    headed = all(map(is_named_linear, samples))
     span = f"values from {seen.low:.4g} to {seen.top:.4g}"
     if seen.low < 0:
         if max(seen.top, -seen.low) <= 2 * LOG_TOP:
@@ -105,10 +103,12 @@ def _recognise(seen: _Evidence, name: str, samples: list[str], genes: int) -> tu
         return "counts", "whole numbers"
     if seen.sum_to(1e6) or (len(seen.sums) > 1 and (seen.sum_to(1) or seen.sum_to(100))):
         return "linear", "every sample has the same sum"
-    if seen.logarithmic:
-        return "log", span
+    if headed and seen.logarithmic:
+        raise _ask(name, f"its columns are named for TPM or the like, but it has only {span}")
+    if headed or seen.logarithmic:
+        return ("linear", "named as TPM or the like") if headed else ("log", span)
     if seen.usually_whole >= _ESTIMATED and (seen.below_one < 0.1 or seen.usually_whole > 0.5):
-        if seen.top > _LINEAR_TOP and not headed and not _NAMED_LINEAR.search(name):
+        if seen.top > _LINEAR_TOP and not _NAMED_LINEAR.search(name):
             return "counts", f"{seen.usually_whole:.0%} of the small values are whole numbers"
         raise _ask(name, f"it has {span}, of which many are whole")
     if seen.top > _LINEAR_TOP and (seen.usually_whole < _SCALED or seen.below_one >= 0.1):

@@ -245,10 +245,10 @@ def test_stringtie_gives_one_sample_in_tpm(read):
     assert (study.values.tolist(), study.units) == ([[170.5], [2.5]], "linear")
 
 
-def test_other_encodings_keep_their_numbers_or_are_named(read):
-    assert read(CLEAN.replace("A", "5 µM").encode("cp1252")).values.tolist() == VALUES
-    with pytest.raises(TimescoreError, match="UTF-16"):
-        read(CLEAN.encode("utf-16"))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+def test_excels_encodings_keep_the_names_as_typed(read, encoding):
+    study = read(CLEAN.replace("A", "contrôle 5 µM €").replace("\n", "\r\n").encode(encoding))
+    assert (study.sample_ids, study.values.tolist()) == (["contrôle 5 µM €", "B"], VALUES)
 
 
 @pytest.mark.parametrize(("what", "limit"), [("rows", 2), ("columns", 2), ("values", 8), ("bytes", 30)])

@@ -64,8 +64,10 @@ def test_what_is_wrong_is_named(read, sheet, cause):
 
 def test_what_is_unmatched_is_listed_on_each_side(read):
     study = read(CLEAN.replace("C,", "D,"))
-    assert study.column("day").to_list() == ["0", "7.5", None]
-    assert "no row in sheet.csv: C. 1 rows of sheet.csv match no sample: D." in " ".join(study.notes)
+    assert study.column("day").to_list() == ["0", "7.5"]
+    assert "not in the sample sheet were dropped: C. 1 rows of sheet.csv match no sample: D." in " ".join(
+        study.notes
+    )
 
 
 @pytest.mark.parametrize(
@@ -91,11 +93,11 @@ def test_a_rewritten_name_matches_with_a_note(read, in_matrix, in_sheet):
 
 def test_an_exact_name_comes_first_and_an_ambiguous_one_matches_nothing(read):
     assert read("sample,day\na-1,1\na.1,2\n", ["a.1", "a-1"]).column("day").to_list() == ["2", "1"]
-    assert read("sample,day\nCD4+,1\nCD4-,2\nB,3\n", ["CD4.", "B"]).column("day").to_list() == [None, "3"]
+    assert read("sample,day\nCD4+,1\nCD4-,2\nB,3\n", ["CD4.", "B"]).column("day").to_list() == ["3"]
 
 
 def test_numbered_samples_are_not_matched_to_their_days(read):
-    assert read("day,sample\n2,1\n3,2\n1,9\n", "123").column("day").to_list() == ["2", "3", None]
+    assert read("day,sample\n2,1\n3,2\n1,9\n", "123").column("day").to_list() == ["2", "3"]
 
 
 def test_a_row_of_units_gives_the_times_their_unit(read):
