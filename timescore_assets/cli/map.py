@@ -62,7 +62,12 @@ def map(
         results = CohortResults(
             tissues={name_of(Path(compendium)): TissueResults(space, scores)}, mapping=options
         )
-        report_cohort(report, dataset or Path("gene lists"), results, folder / "compendium.npz")
+        report_cohort(
+            report,
+            dataset or Path("gene lists"),
+            results,
+            dict.fromkeys(results.tissues, folder / "compendium.npz"),
+        )
 
 
 def _genes(path: Path) -> list[str]:

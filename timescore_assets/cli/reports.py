@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from timescore_core.report.results import CohortResults
     from timescore_core.study import Study
     from timescore_core.timing.fit import Fit
+    from timescore_core.timing.reference.model import Reference
     from timescore_core.timing.scoring.scores import Scores
 
 ReportTarget = Annotated[
@@ -47,12 +48,9 @@ def report_scores(
     import polars as pl
 
     from timescore_core.report.results import CohortResults, TimingResults
-    from timescore_core.timing.fit import Fit
-    from timescore_core.timing.reference.model import Reference
     from timescore_core.timing.scoring.deviations import deviating_genes
 
-    model = Fit.load(folder) if (folder / "held_out.parquet").exists() else Reference.load(folder)
-    timing = TimingResults(model, scores.table, notes=scores.notes)
+    timing = TimingResults(load_model(folder), scores.table, notes=scores.notes)
     deviations, sheets, by = [], [], None
     for chunk in load_chunks(dataset, settings):
         deviations.append(deviating_genes(chunk, timing.reference, scores.table))
@@ -60,18 +58,25 @@ def report_scores(
         by = chunk.find_column(settings.get("by", "condition"))
     timings = {name_of(Path(reference)): replace(timing, deviations=pl.concat(deviations))}
     results = CohortResults(timings, samples=pl.concat(sheets), by=by)
-    report_cohort(target, dataset, results, folder / "reference.npz")
+    report_cohort(target, dataset, results, dict.fromkeys(timings, folder / "reference.npz"))
 
 
-def report_cohort(target: Path, dataset: Path, results: "CohortResults", model: Path) -> None:
+def report_cohort(target: Path, dataset: Path, results: "CohortResults", models: dict[str, Path]) -> None:
     from timescore_core.report.cohort import write_cohort_report
 
-    provenance = {f"SHA-256 of {model.name}": file_sha256(model)}
+    provenance = {f"SHA-256 of {name}, {file.name}": file_sha256(file) for name, file in models.items()}
     _announce(write_cohort_report(target, name_of(dataset), results, provenance))
 
 
 def name_of(path: Path) -> str:
     return path.resolve().name
+
+
+def load_model(folder: Path) -> "Fit | Reference":
+    from timescore_core.timing.fit import Fit
+    from timescore_core.timing.reference.model import Reference
+
+    return Fit.load(folder) if (folder / "held_out.parquet").exists() else Reference.load(folder)
 
 
 def _announce(report: "Report") -> None:

@@ -1,11 +1,17 @@
 """`results/index.html`."""
 
 import json
+from dataclasses import replace
+from datetime import datetime
+
+import polars as pl
 
 from timescore_assets.freshness.plan import Plan
 from timescore_assets.freshness.states import Standing
 from timescore_assets.project.addresses import Addresses
-from timescore_assets.store.steps import FILES, MODEL
+from timescore_assets.project.state_files import read_json
+from timescore_assets.store.cache import RECORD
+from timescore_assets.store.steps import FILES, MODEL, Step
 from timescore_core.report.html import with_banner
 from timescore_core.report.index import IndexEntry, index_page, reference_figures
 
@@ -15,7 +21,9 @@ def project_index(plan: Plan, standings: list[Standing]) -> bytes:
     experiments = [found for model in plan.models if (found := plan.history(model).experiment)]
     links = {"Dagster": f"{addresses.dagster}/asset-groups"}
     links |= {"MLflow": addresses.runs(experiments[0])} if experiments else {}
-    return with_banner(index_page(map(_entry, standings)), links)
+    files = [step.folder / "batch_means.parquet" for step in map(_verdicts, standings) if step]
+    means = pl.read_parquet(files, glob=False, hive_partitioning=False) if files else None
+    return with_banner(index_page(map(_entry, standings), means), links)
 
 
 def _entry(standing: Standing) -> IndexEntry:
@@ -27,4 +35,34 @@ def _entry(standing: Standing) -> IndexEntry:
     has_report = any(step.done and any(step.files(FILES)) for step in standing.recipe.steps)
     link = f"{dataset.results_folder}/report.html" if has_report else None
     about = dataset.kind, dataset.name, standing.state, standing.detail
-    return IndexEntry(*about, link, figures, standing.warnings())
+    entry = IndexEntry(*about, link, figures, standing.warnings())
+    return _with_verdicts(entry, standing) if dataset.kind == "cohort" else entry
+
+
+def _with_verdicts(entry: IndexEntry, standing: Standing) -> IndexEntry:
+    if not (step := _verdicts(standing)):
+        return replace(entry, date=_first_scored(standing))
+    facts, own = step.record["facts"], {check["message"] for check in step.record["checks"]}
+    return replace(
+        entry,
+        detail=facts["contents"] if entry.state == "fresh" else f"{entry.detail} {facts['contents']}",
+        warnings=[*filter(None, [facts["faults"]]), *(text for text in entry.warnings if text not in own)],
+        verdicts={verdict: facts[verdict] for verdict in ("pass", "review", "fail")},
+        date=datetime.fromisoformat(facts["date"]) if facts["date"] else _first_scored(standing),
+        is_dated_by_sheet=bool(facts["date"]),
+    )
+
+
+def _verdicts(standing: Standing) -> Step | None:
+    steps = (step for step in standing.recipe.steps if step.asset.name == "verdicts")
+    return next((step for step in steps if step.done and step.has_rows), None)
+
+
+def _first_scored(standing: Standing) -> datetime | None:
+    """Scores of earlier inputs and models are never cleaned away, so this date does not move."""
+    current = {step.folder: step.record for step in standing.recipe.steps}
+    stored = next(iter(current)).parent.glob("[!.]*/") if current else ()
+    scoring = (folder for folder in stored if folder.name.startswith(("timing_scores-", "physioscores-")))
+    records = (current.get(folder) or read_json(folder / RECORD) for folder in scoring)
+    times = [datetime.fromisoformat(record["created"]) for record in records if "created" in record]
+    return min(times).astimezone().replace(tzinfo=None) if times else None

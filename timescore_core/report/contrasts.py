@@ -7,9 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from timescore_core.physiospace.scoring.scores import OTHERS
-
-SCORE_AXIS = "PhysioScore (signed log10 p)"
+SCORE_AXIS = "PhysioScore (likeness, not significance)"
 
 
 def contrast_name(row: Mapping[str, Any], column: str = "contrast") -> str:
@@ -25,6 +23,8 @@ def baseline_name(table: pl.DataFrame) -> str | None:
 
 def is_relative(table: pl.DataFrame) -> bool:
     """Whether each group was compared with the others, and not with a baseline."""
+    from timescore_core.physiospace.scoring.scores import OTHERS
+
     return bool((table["baseline"] == OTHERS).any())
 
 

@@ -1,12 +1,19 @@
-"""The page that lists a project's references, compendia and cohorts."""
+"""The page that lists a project's cohorts, charts them over time, and lists its models."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Literal
 
-from timescore_core.report.html import render
+import polars as pl
 
-_HEADINGS = {"cohort": "Cohorts", "reference": "References", "compendium": "Compendia"}
+from timescore_core.batches.drift import MIN_EARLIER, RUN, control_limits
+from timescore_core.report import charts
+from timescore_core.report.html import render
+from timescore_core.report.wording import natural
+
+_MODELS = {"reference": "References", "compendium": "Compendia"}
+_STATES = {"stale": "Not up to date", "waiting": "Waiting for its files", "failed": "Could not be processed"}
 
 
 @dataclass(frozen=True)
@@ -18,14 +25,35 @@ class IndexEntry:
     link: str | None = None  # the report's path from the index's folder, with "/" and not URL-encoded
     figures: Mapping[str, str] = field(default_factory=dict)  # headline figures, by their labels
     warnings: Sequence[str] = ()
+    verdicts: Mapping[str, int] = field(default_factory=dict)  # how many cultures have each
+    date: datetime | None = None  # the sheet's, or else when the cohort was first scored
+    is_dated_by_sheet: bool = False
 
 
-def index_page(entries: Iterable[IndexEntry]) -> bytes:
+def index_page(entries: Iterable[IndexEntry], means: pl.DataFrame | None = None) -> bytes:
+    """`means` holds the cohorts' `batch_means`, with their names in `cohort`."""
     entries = list(entries)
-    groups = {
-        heading: [entry for entry in entries if entry.kind == kind] for kind, heading in _HEADINGS.items()
-    }
-    return render("index.html", title="Results", groups=groups)
+    cohorts = [entry for entry in entries if entry.kind == "cohort"]
+    cohorts.sort(key=lambda entry: (entry.date or datetime.max, natural(entry.name)))
+    panels, drift = list[charts.Panel](), dict[str, list[str]]()
+    dated = [(entry.name, entry.date.date()) for entry in cohorts if entry.date]
+    if means is not None and len(dated) > 1:
+        order = pl.DataFrame(dated, ["cohort", "date"], orient="row")
+        limits = control_limits(order.join(means, "cohort", maintain_order="left_right"))
+        panels, drift = charts.panels(limits), charts.drift_by_batch(limits)
+    return render(
+        "index.html",
+        title="Results",
+        cohorts=cohorts[::-1],
+        models={heading: [e for e in entries if e.kind == kind] for kind, heading in _MODELS.items()},
+        states=_STATES,
+        panels=panels,
+        drift=drift,
+        min_earlier=MIN_EARLIER,
+        run=RUN,
+        left=charts.LEFT,
+        right=charts.RIGHT,
+    )
 
 
 def reference_figures(metrics: Mapping[str, Any]) -> dict[str, str]:

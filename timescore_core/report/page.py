@@ -50,8 +50,12 @@ class Page:
     def warn(self, *warnings: str) -> None:
         self._add("warnings", warnings)
 
-    def quote(self, text: str) -> None:
-        self._add("quote", text)
+    def quote(self, text: str, title: str = "") -> None:
+        self._add("quote", text and {"title": title, "text": text})
+
+    def part(self, template: str, values: Mapping[str, Any]) -> None:
+        """A block with a template of its own."""
+        self._add(template, values)
 
     def bullets(self, items: Iterable[str]) -> None:
         self._add("bullets", list(dict.fromkeys(items)))
@@ -64,7 +68,8 @@ class Page:
 
     def table(self, title: str, table: pl.DataFrame, caption: str = "", limit: int = MAX_ROWS) -> None:
         if table.height:
-            self._add("table", Table.of(title, table, caption, limit))
+            filled = table.select(column for column in table.iter_columns() if column.count())
+            self._add("table", Table.of(title, filled, caption, limit))
 
     def figure(self, name: str, title: str, draw: Callable[..., Plate], *arguments: Any) -> None:
         """Draw one figure. If that cannot be done, the page gives the reason in its place."""

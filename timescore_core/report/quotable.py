@@ -7,7 +7,8 @@ import polars as pl
 
 from timescore_core.physiospace.options import MapOptions
 from timescore_core.report.contrasts import baseline_name, is_relative
-from timescore_core.report.results import CohortResults, TissueResults
+from timescore_core.report.delays import delay_methods
+from timescore_core.report.results import CohortResults, TissueResults, VerdictResults
 from timescore_core.report.wording import (
     UNVALIDATED,
     calibration,
@@ -19,7 +20,6 @@ from timescore_core.report.wording import (
     scale_name,
     span,
 )
-from timescore_core.timing.delay.comparison import FDR
 from timescore_core.timing.fit import Fit
 from timescore_core.timing.reference.model import Reference
 
@@ -87,14 +87,12 @@ def _path(reference: Reference) -> str:
 
 
 def cohort_methods(results: CohortResults) -> str:
-    sentences = [software()]
-    for name in results.ranking["reference"].head(1):
-        timing = results.timing[name]
-        sentences += [
-            reference_methods(_versioned(name, timing.version), timing.model, timing.scores),
-            _dated(timing.scores),
-            *(_delay_methods(timing.delay.table) if timing.delay else ()),
-        ]
+    sentences = [software(), *(_verdict_methods(results.verdicts) if results.verdicts else ())]
+    for name, timing in results.dating.items():
+        sentences.append(reference_methods(_versioned(name, timing.version), timing.model, timing.scores))
+        sentences += [] if results.verdicts else [_dated(timing.scores)]
+    for timing in results.timing.values():
+        sentences += delay_methods(timing.delay.table) if timing.delay else ()
     for name, tissues in results.tissues.items():
         if tissues.scores.table.height:
             sentences += _mapping_methods(name, tissues, results.mapping)
@@ -108,18 +106,21 @@ def _dated(scores: pl.DataFrame) -> str:
     return f"{sentence}."
 
 
-def _delay_methods(lags: pl.DataFrame) -> Iterator[str]:
-    if units := " or ".join(lags.drop_nulls("lag")["replicates"].unique().sort()):
-        yield (
-            "A condition's lag is how far its mean of predicted minus recorded time falls below the "
-            f"baseline's. Its 90% interval is a t interval with {units} as the replicates, widened for "
-            "uneven pace between the reference's timepoints."
-        )
-    if lags["genes_tested"].count():
-        yield (
-            "Genes were tested for a difference between conditions with each sample's predicted time "
-            f"accounted for, at a false discovery rate of {FDR:g}."
-        )
+def _verdict_methods(verdicts: VerdictResults) -> Iterator[str]:
+    checked, criteria = verdicts.checked, verdicts.checked.criteria
+    types = counted(checked.composition["cell_type"].n_unique() - 1, "cell type")
+    yield (
+        f"Each culture's expression was fitted alone as a mixture of the {types} of the compendium "
+        f"{_versioned(verdicts.compendium, verdicts.version)}, giving shares of its RNA and not of its cells."
+    )
+    wrong_type = "it was not of the expected type, or " if checked.table["expected"].count() else ""
+    late = ", its recorded day lay outside its date's 90% interval" if criteria.check_day else ""
+    yield (
+        f"A culture failed if {wrong_type}the lower 90% bound of its pluripotent share exceeded "
+        f"{100 * criteria.max_pluripotent:g}% from day {criteria.differentiated_by:g} on. It was marked for "
+        f"review if its main type gave under {100 * criteria.min_purity:g}% of the RNA, one off-target "
+        f"type gave {100 * criteria.max_off_target:g}% or more{late}, or it could not be judged."
+    )
 
 
 def _mapping_methods(name: str, tissues: TissueResults, options: MapOptions | None) -> Iterator[str]:

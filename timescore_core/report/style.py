@@ -16,6 +16,9 @@ BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "
 INK, GREY, SILVER, WASH = "#222222", "#888888", "#BBBBBB", "#F3F5F7"
 COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, INK)
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+# Further conditions take colours of Tol's, and shapes of their own.
+MORE_COLOURS = ("#882255", "#999933", "#332288", "#8C613C", "#44AA99")
+MORE_MARKERS = ("<", ">", "p", "*", "h")
 TIME_COLOURS, SIGNED_COLOURS = "viridis", "RdBu_r"
 
 # DejaVu Sans, which comes with matplotlib, lacks these scripts.

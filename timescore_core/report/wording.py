@@ -1,5 +1,7 @@
 """Phrases that several reports and legends share."""
 
+import re
+
 import polars as pl
 
 from timescore_core.timing.fit import Fit
@@ -108,6 +110,11 @@ def gene_rules(reference: Reference) -> dict[str, str]:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def natural(name: str) -> list[str]:
+    """A key that puts `run 2` before `run 10`."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name.casefold())]
 
 
 def span(reference: Reference) -> str:

@@ -13,6 +13,8 @@ from timescore_assets.registry.models import Registry
 from timescore_assets.store.declarations import AssetGroup, Output
 from timescore_assets.store.steps import Step
 from timescore_assets.store.warehouse import Warehouse
+from timescore_core.batches.dates import batch_date
+from timescore_core.batches.means import batch_means
 from timescore_core.checking.batch import check
 from timescore_core.checking.options import CheckOptions, Criteria
 from timescore_core.composition.estimate import compose_chunks
@@ -21,6 +23,8 @@ from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.contrasts import NoContrast, choose_contrasts
 from timescore_core.physiospace.mapping import map_study
 from timescore_core.physiospace.options import MapOptions
+from timescore_core.report.answer import in_brief
+from timescore_core.report.results import VerdictResults, lineages_of
 from timescore_core.times import read_times, without_stage_names
 from timescore_core.timing.fit import Fit
 from timescore_core.timing.options import ScoreOptions
@@ -151,7 +155,8 @@ def summary(
 
 
 @cohorts.asset(
-    code_version="1",
+    code_version="2",
+    figure="composition",
     settings=(CheckOptions, Criteria),
     checks=checks.VERDICTS,
     when=has_samples,
@@ -184,12 +189,14 @@ def verdicts(
         compendium=pl.lit(best.node.against),
         compendium_version=pl.lit(best.champion.number, pl.Int64),
     )
-    facts = {"compendium": best.node.against, **found.counts}
+    date, notes = batch_date(found.samples)
+    lineages = lineages_of(references.values(), compendium)
+    facts = {"compendium": best.node.against, **found.counts, "date": date and date.isoformat()}
     return Output(
         f"{found.headline} {summary.record['headline']}",
-        {"verdicts": table},
-        facts,
-        found.notes,
+        {"verdicts": table, "batch_means": batch_means(found)},
+        facts | in_brief(VerdictResults(found, str(best.node.against), lineages=lineages)),
+        [*found.notes, *notes],
         [checks.all_pass(found)],
     )
 

@@ -16,14 +16,16 @@ from timescore_core.timing.options import DelayOptions
 __all__ = ["cohorts"]  # now with these assets too
 
 
-@cohorts.asset(code_version="1", settings=(MapOptions, DelayOptions), **REPORT)
+@cohorts.asset(code_version="2", settings=(MapOptions, DelayOptions), **REPORT)
 def report(
     step: Step,
     folder: Path,
     raw_tables: Step,
     timing_scores: list[Step],
     physioscores: list[Step],
+    composition: list[Step],
     summary: Step,
+    verdicts: list[Step],
     delay: list[Step],
     delay_tissues: list[Step],
     warehouse: Warehouse,
@@ -42,9 +44,12 @@ def report(
     sheet, options = warehouse.sheet(raw_tables), step.options(MapOptions)
     by = sheet.find_column(options.by) if options.by else None
     baseline = sheet.label(by, str(options.baseline)) if by and delay else options.baseline
-    empty = [one for one in (*timing_scores, *physioscores, *delay) if not one.has_rows]
+    judged = None
+    for found in (one for one in verdicts if one.has_rows):
+        judged = stored.verdicts(warehouse, registry, found, composition, timing, sheet)
+    empty = [one for one in (*timing_scores, *physioscores, *composition, *delay) if not one.has_rows]
     declined = {one.node.label: " ".join(one.record["notes"]) for one in empty}
     results = CohortResults(
-        timing, tissues, sheet.samples, by, baseline, raw_tables.record["notes"], declined, options
+        timing, tissues, sheet.samples, by, baseline, raw_tables.record["notes"], declined, options, judged
     )
     return drawn(write_cohort_report(folder / FILES, step.dataset.name, results, provenance(step)))

@@ -1,14 +1,17 @@
 """A cohort's stored steps, as the values that the core takes."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from timescore_assets.registry.models import Registry
 from timescore_assets.store.steps import Step
 from timescore_assets.store.warehouse import Warehouse
+from timescore_core.checking.batch import Checked
+from timescore_core.checking.options import Criteria
 from timescore_core.errors import TimescoreError
 from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.scoring.scores import COLUMNS, PhysioScores
-from timescore_core.report.results import TimingResults, TissueResults
+from timescore_core.report.results import TimingResults, TissueResults, VerdictResults, lineages_of
 from timescore_core.study import Study
 from timescore_core.timing.delay.comparison import Delay
 from timescore_core.timing.fit import Fit
@@ -41,6 +44,23 @@ def tissues(warehouse: Warehouse, registry: Registry, step: Step) -> TissueResul
     table, drivers = (warehouse.table(step, name) for name in ("physioscores", "drivers"))
     scores = PhysioScores(table, drivers, step.record["notes"])
     return TissueResults(Compendium.load(registry.folder(step.champion)), scores, step.champion.number)
+
+
+def verdicts(
+    warehouse: Warehouse,
+    registry: Registry,
+    step: Step,
+    compositions: list[Step],
+    timing: Mapping[str, TimingResults],
+    sheet: Study,
+) -> VerdictResults:
+    name = step.record["facts"]["compendium"]
+    (composed,) = (one for one in compositions if one.node.against == name)
+    table, shares = warehouse.table(step, "verdicts", origin=True), warehouse.table(composed, "composition")
+    checked = Checked(table, shares, sheet.samples, step.options(Criteria), tuple(step.record["notes"]))
+    compendium = Compendium.load(registry.folder(composed.champion))
+    lineages = lineages_of((one.reference for one in timing.values()), compendium)
+    return VerdictResults(checked, name, composed.champion.number, lineages)
 
 
 def with_delay(warehouse: Warehouse, timing: TimingResults, delay: Step, mapped: list[Step]) -> TimingResults:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from timescore_core.errors import TimescoreError
 from timescore_core.report.labels import name_ticks, shorten, title
 from timescore_core.report.plate import Plate
 from timescore_core.report.style import BLUE, GREY, INK, canvas, house_style
@@ -15,15 +16,20 @@ def lags(delay: Delay, baseline: str = "the baseline") -> Plate:
     """Each condition's lag with its interval, beside its number of differing genes."""
     largest = delay.table.sort(pl.col("lag").abs(), descending=True, nulls_last=True, maintain_order=True)
     rows = largest.head(MAX_CONDITIONS).sort("lag", "contrast", nulls_last=True).with_row_index("row")
-    figure = canvas(0.9 + 0.17 * max(rows.height, 2))
-    left, right = figure.subplots(1, 2, sharey=True, width_ratios=(1.7, 1))
-    left.hlines(rows["row"], rows["lower"].to_numpy(), rows["upper"].to_numpy(), color=BLUE)
-    left.plot(rows["lag"].to_numpy(), rows["row"], "o", color=BLUE, markersize=4.5)
-    left.axvline(0, color=INK, linewidth=0.6, zorder=0)
+    figure, has_lags = canvas(0.9 + 0.17 * max(rows.height, 2)), rows["lag"].count() > 0
+    if not (has_lags or rows["genes_different"].count()):
+        raise TimescoreError("No lag can be estimated, and no genes were tested.")
+    left, right = (
+        figure.subplots(1, 2, sharey=True, width_ratios=(1.7, 1)) if has_lags else [figure.subplots()] * 2
+    )
+    if has_lags:
+        left.hlines(rows["row"], rows["lower"].to_numpy(), rows["upper"].to_numpy(), color=BLUE)
+        left.plot(rows["lag"].to_numpy(), rows["row"], "o", color=BLUE, markersize=4.5)
+        left.axvline(0, color=INK, linewidth=0.6, zorder=0)
     bars = right.barh(rows["row"], rows["genes_different"].fill_null(0), 0.6, color=GREY)
     counts = ["not tested" if count is None else f"{count:,}" for count in rows["genes_different"]]
     right.bar_label(bars, counts, padding=2, fontsize=6.5)
-    for row in rows.filter(pl.col("lag").is_null())["row"]:
+    for row in rows.filter(pl.col("lag").is_null())["row"] if has_lags else ():
         left.text(0.02, row, "not estimable", transform=left.get_yaxis_transform(), va="center", color=GREY)
     name_ticks(left.yaxis, rows["contrast"].to_list(), MAX_CONDITIONS)
     left.set(
@@ -34,8 +40,9 @@ def lags(delay: Delay, baseline: str = "the baseline") -> Plate:
         xlim=(0, 1.3 * rows["genes_different"].fill_null(0).to_numpy().max(initial=4)),
     )
     right.locator_params("x", nbins=4, integer=True)
-    if rows["lag"].is_null().all():
-        left.set(xlim=(-1, 1), xticks=[0])
+    if not has_lags:
+        caption = f"Genes that differ from {baseline} (adjusted p < {FDR:g}). No lag can be estimated."
+        return Plate(figure, delay.table, caption)
     title(left, "a", "Delayed?")
     title(right, "b", "Different?")
     caption = (

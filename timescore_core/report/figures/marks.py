@@ -1,5 +1,6 @@
 """Marks that several figures share: samples coloured by time or condition, and the trajectory's path."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
@@ -15,8 +16,19 @@ from matplotlib.ticker import MaxNLocator
 
 from timescore_core.arrays import Floats
 from timescore_core.report.labels import distinct
-from timescore_core.report.style import BLUE, COLOURS, GREY, INK, MARKERS, TIME_COLOURS
+from timescore_core.report.style import (
+    BLUE,
+    COLOURS,
+    GREY,
+    INK,
+    MARKERS,
+    MORE_COLOURS,
+    MORE_MARKERS,
+    TIME_COLOURS,
+)
+from timescore_core.report.wording import natural
 
+MAX_NAMED, MAX_ROWS = 24, 60  # cultures that each get a row, and rows of their groups
 MANY = 300  # points beyond which an SVG holds them as one image
 
 
@@ -70,17 +82,54 @@ def by_condition(samples: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, dict[str
     """Each `condition` with its colour, marker and label, or all as one if they are too many."""
     column = samples["condition"]
     names = column.dtype.categories.to_list() if isinstance(column.dtype, pl.Enum) else []
-    if not 2 <= len(names) <= len(COLOURS):
+    colours, markers = (*COLOURS, *MORE_COLOURS), (*MARKERS, *MORE_MARKERS)
+    if not 2 <= len(names) <= len(colours):
         yield samples, {"color": BLUE, "marker": "o", "label": "Cohort"}
         return
-    for name, label, colour, marker in zip(names, distinct(names, 20), COLOURS, MARKERS, strict=False):
+    for name, label, colour, marker in zip(names, distinct(names, 20), colours, markers, strict=False):
         if (rows := samples.filter(column == name)).height:
             yield rows, {"color": colour, "marker": marker, "label": label}
 
 
-def legend(figure: Figure, handles: Sequence[Any], columns: int = 4) -> None:
+def in_rows(cultures: pl.DataFrame) -> tuple[pl.DataFrame, list[str], str]:
+    """The cultures with their `row` of a figure, the rows' names, and what a row stands for."""
+    conditions = cultures.get_column("condition", default=pl.Series([None] * cultures.height))
+    conditions, unit = conditions.cast(pl.String).replace("none given", None), cultures["time_unit"][0][:-1]
+    has_several = conditions.n_unique() > 1
+    parts = {
+        "culture": cultures["sample_id"].to_list(),
+        "condition": [name or "no condition" if has_several else "" for name in conditions],
+        unit: [
+            "" if time is None else f"{own[:-1]} {time:g}"
+            for time, own in cultures["observed_time", "time_unit"].iter_rows()
+        ],
+    }
+    times = cultures["observed_time"].fill_null(np.inf).to_list()
+    order = sorted(range(cultures.height), key=lambda i: (natural(parts["condition"][i]), times[i]))
+    for kinds in (["culture"], ["condition", unit], [unit], ["condition"], []):
+        labels = [", ".join(filter(None, (parts[kind][i] for kind in kinds))) for i in order]
+        sizes = Counter(labels)
+        if len(sizes) <= (MAX_NAMED if kinds == ["culture"] else MAX_ROWS):
+            break
+    if kinds == [unit]:
+        sizes = Counter(parts[unit][i] for i in np.argsort(times, kind="stable"))
+    rows = cultures[order].with_columns(row=pl.Series(labels).replace_strict(list(sizes), range(len(sizes))))
+    if kinds == ["culture"]:
+        return rows, list(sizes), "culture"
+    kind = " and ".join(kind for kind in kinds if any(parts[kind])) or "batch"
+    return (
+        rows,
+        [
+            f"{label or 'all others' if len(sizes) > 1 else label or 'all'} (n = {n:,})"
+            for label, n in sizes.items()
+        ],
+        kind,
+    )
+
+
+def legend(figure: Figure, handles: Sequence[Any], columns: int = 4, least: int = 2) -> None:
     """Below the panels, where it covers nothing."""
-    if len(handles) > 1:
+    if len(handles) >= least:
         labels = [handle.get_label() for handle in handles]
         key = figure.legend(handles, labels, loc="outside lower center", ncols=columns, handletextpad=0.4)
         for mark in key.legend_handles:

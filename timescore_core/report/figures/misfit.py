@@ -61,18 +61,22 @@ def fit_to_reference(scores: pl.DataFrame, fit: Fit | None = None) -> Plate:
     return Plate(figure, table, caption)
 
 
-@house_style()
-def deviating(deviations: pl.DataFrame, scores: pl.DataFrame, reference: Reference) -> Plate:
-    """The genes that are most often among a sample's furthest from what its predicted time expects."""
-    if deviations.is_empty():
-        raise TimescoreError("No sample was dated, so nothing is expected of its genes.")
-    genes = (
+def most_deviating(deviations: pl.DataFrame) -> pl.DataFrame:
+    return (
         deviations.group_by("gene_id", "symbol")
         .agg(samples=pl.len(), median_difference=pl.median("difference"), median_z=pl.median("z"))
         .sort("samples", pl.col("median_z").abs(), "gene_id", descending=True)
         .head(GENES)
         .sort("median_difference", descending=True)
     )
+
+
+@house_style()
+def deviating(deviations: pl.DataFrame, scores: pl.DataFrame, reference: Reference) -> Plate:
+    """The genes that are most often among a sample's furthest from what its predicted time expects."""
+    if deviations.is_empty():
+        raise TimescoreError("No sample was dated, so nothing is expected of its genes.")
+    genes = most_deviating(deviations)
     rows = deviations.join(genes.select("gene_id").with_row_index("row"), "gene_id", maintain_order="left")
     rows = rows.join(
         with_conditions(scores).select("sample_id", "condition"), "sample_id", maintain_order="left"

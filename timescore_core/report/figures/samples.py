@@ -13,12 +13,11 @@ from timescore_core.report.figures import marks
 from timescore_core.report.labels import label_points, name_ticks, time_names
 from timescore_core.report.plate import Plate
 from timescore_core.report.style import GREY, INK, NARROW, WASH, canvas, house_style
-from timescore_core.report.wording import OF_MEANS, UNDATED, counted, intervals
+from timescore_core.report.wording import OF_MEANS, counted, intervals, span
 from timescore_core.timing.reference.model import Reference
 from timescore_core.timing.reference.trajectory import principal_components
 from timescore_core.timing.scoring.swaps import possible_swaps
 
-MAX_NAMED = 72  # rows
 _OPEN = "An interval that reaches an end is open (arrow): the sample may lie beyond it."
 _COLUMNS = ("sample_id", "condition", "observed_time", "predicted_time", "lower", "upper", "status")
 
@@ -33,56 +32,39 @@ def with_conditions(table: pl.DataFrame) -> pl.DataFrame:
 
 @house_style()
 def timeline(scores: pl.DataFrame, reference: Reference) -> Plate:
-    """A row a sample: its predicted time and interval, over the span of the reference."""
-    scores, dated = with_conditions(scores), _dated(scores)
-    named = scores.height <= MAX_NAMED
-    order = ("condition", "observed_time", "predicted_time", "sample_id")
-    rows = (scores if named else dated).sort(order, nulls_last=True).with_row_index("row")
-    figure = canvas(1.0 + 0.125 * max(rows.height, 3) if named else 4.5)
+    """Predicted times and their intervals: a row a sample or, where they are many, a condition and day."""
+    scores = with_conditions(scores)
+    rows, names, kind = marks.in_rows(_dated(scores))
+    is_grouped, many = kind != "culture", rows.height > marks.MANY
+    place = (pl.int_range(pl.len()) + 0.5) / pl.len() - 0.5
+    rows = rows.with_columns(y=pl.col("row") + 0.7 * place.over("row"))
+    figure = canvas(1.0 + (min(0.45, 6 / len(names)) if is_grouped else 0.135) * max(len(names), 3))
     axes, (first, last) = figure.subplots(), reference.times[[0, -1]]
     handles: list[Artist] = []
-    axes.axvspan(first, last, color=WASH, zorder=0, linewidth=0)
-    points, many = marks.dots(rows.height, small=True, zorder=3), rows.height > marks.MANY
-    for part, look in marks.by_condition(rows.drop_nulls("predicted_time")):
-        bounds = _bounds(part, reference)
-        axes.hlines(
-            part["row"],
-            *bounds,
-            color=look["color"],
-            alpha=np.clip(60 / rows.height, 0.02, 0.6),
-            rasterized=many,
-        )
-        handles.append(axes.scatter(part["predicted_time"], part["row"], **look, **points))
-    for beyond, time, side in _open_ends(rows, reference, 0.012 * (last - first)) if not many else ():
-        axes.plot(np.full(beyond.height, time), beyond["row"], "<>"[side], color=GREY, markeredgewidth=0)
-    recorded = rows.drop_nulls("predicted_time").filter(pl.col("observed_time").is_between(first, last))
+    points = marks.dots(rows.height, small=True, zorder=3)
+    for part, look in marks.by_condition(rows):
+        faint = {"alpha": 0.05 if many else 0.4, "linewidth": 0.6 if is_grouped else 1.1, "rasterized": many}
+        axes.hlines(part["y"], *_bounds(part, reference), color=look["color"], **faint)
+        drawn = axes.scatter(part["predicted_time"], part["y"], **look, **points)
+        handles += [] if "condition" in kind else [drawn]
+    for beyond, time, side in _open_ends(rows, reference, 0.012 * (last - first)):
+        if len(ends := beyond["row"].unique()):
+            axes.plot(np.full(len(ends), time), ends, "<>"[side], color=GREY, markeredgewidth=0)
+    recorded = rows.filter(pl.col("observed_time").is_between(first, last)).unique(["row", "observed_time"])
     if recorded.height:
         x, y = recorded["observed_time"], recorded["row"]
-        handles += axes.plot(
-            x, y, "|", color=INK, ms=1 if many else 6, label="Recorded time", rasterized=many
-        )
-    for row, status in rows.filter(pl.col("predicted_time").is_null()).select("row", "status").iter_rows():
-        axes.text(
-            (first + last) / 2,
-            row,
-            f"Not dated: {UNDATED[status]}",
-            va="center",
-            ha="center",
-            color=GREY,
-            size=6.5,
-        )
-    if named:
-        name_ticks(axes.yaxis, rows["sample_id"].to_list(), MAX_NAMED, width=34)
-    else:
-        axes.set(yticks=[], ylabel=f"{counted(rows.height, 'dated sample')}, one a row")
-    margin = 0.6 + 0.01 * rows.height
-    axes.set(xlabel=f"Predicted time ({reference.time_unit})", ylim=(rows.height - 1 + margin, -margin))
-    axes.set_xlim(first - 0.03 * (last - first), last + 0.03 * (last - first))
-    marks.time_axis(axes, bins=16)
-    marks.legend(figure, handles)
+        handles += axes.plot(x, y, "|", color=INK, ms=14 if is_grouped else 6, label="Recorded time")
+    name_ticks(axes.yaxis, names, marks.MAX_ROWS, width=40)
+    lower, upper = _bounds(rows, reference)
+    shown = np.concatenate([lower, upper, recorded["observed_time"].to_numpy()])
+    margin = 0.03 * (last - first)
+    axes.set(xlabel=f"Predicted time ({reference.time_unit})", ylim=(len(names) - 0.4, -0.6))
+    axes.set_xlim(shown.min() - margin, shown.max() + margin)
+    marks.time_axis(axes)
+    marks.legend(figure, handles, least=1 if recorded.height else 2)
     caption = (
-        "Points are predicted times and lines their 90% intervals, over the span of the reference (shaded). "
-        f"{_OPEN} A recorded time is marked if it lies within the span. {intervals(scores, reference)}"
+        f"Points are predicted times and lines their 90% intervals, with a row for each {kind}. The "
+        f"reference runs from {span(reference)}. {_OPEN} {intervals(scores, reference)}"
     )
     if left_out := scores.height - rows.height:
         caption += f" Left out for having no date: {counted(left_out, 'sample')}."
@@ -103,7 +85,7 @@ def on_trajectory(scores: pl.DataFrame, reference: Reference) -> Plate:
 
     marks.path(axes, centroids, GREY)
     for part, look in marks.by_condition(rows):
-        arcs = [at(np.unique(reference.times.clip(*span))) for span in _merged(*_bounds(part, reference))]
+        arcs = [at(np.unique(reference.times.clip(*ends))) for ends in _merged(*_bounds(part, reference))]
         axes.add_collection(LineCollection(arcs, colors=look["color"], linewidths=7, alpha=0.2, zorder=1))
         x, y = at(part["predicted_time"].to_numpy()).T
         handles.append(axes.scatter(x, y, zorder=3, **look, **marks.dots(rows.height)))
@@ -131,16 +113,14 @@ def against_recorded(scores: pl.DataFrame, reference: Reference) -> Plate:
     rows = _dated(scores).drop_nulls("observed_time")
     if rows.is_empty():
         raise TimescoreError("No dated sample has a recorded time.")
-    figure, unit, handles = canvas(3.9, NARROW), reference.time_unit, []
+    figure, unit, handles = canvas(4.6, 5.6), reference.time_unit, []
     axes, times = figure.subplots(), np.concatenate([reference.times, rows["observed_time"].to_numpy()])
     marks.identity(axes, times)
     axes.axhspan(*reference.times[[0, -1]], color=WASH, zorder=-1, linewidth=0)
     gap = np.diff(np.unique(rows["observed_time"].to_numpy())).min(initial=np.ptp(times) / 14)
     # Spread in order of prediction, the samples of one day would show a trend that is not there.
     place = pl.struct("condition", "sample_id").rank("ordinal") - (pl.len() + 1) / 2
-    rows = rows.with_columns(
-        x=pl.col("observed_time") + (0.45 * gap * place / pl.len()).over("observed_time")
-    )
+    rows = rows.with_columns(x=pl.col("observed_time") + (0.7 * gap * place / pl.len()).over("observed_time"))
     many = rows.height > marks.MANY
     for part, look in marks.by_condition(rows):
         bounds, faint = _bounds(part, reference), 0.1 if many else 0.5

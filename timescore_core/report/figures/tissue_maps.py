@@ -18,6 +18,7 @@ from timescore_core.report.plate import Plate
 from timescore_core.report.style import INK, SIGNED_COLOURS, canvas, house_style
 
 MAX_SIGNATURES, MAX_NAMED, MAX_MARKED = 60, 36, 60
+UNTESTED, NO_EVIDENCE = 0.4, "#DDDDDD"
 SIDE_BY_SIDE = 8  # signatures of each compendium
 
 
@@ -35,7 +36,7 @@ def clustered(scores: PhysioScores, compendium: Compendium) -> Plate:
     branches, axes = figure.subplots(1, 2, width_ratios=(0.6, width))
     order = tree(branches, cluster_signatures(compendium.values[:, columns]))
     branches.set_axis_off()
-    limit = np.nanmax(table["score"].abs().to_numpy(), initial=1)
+    limit = _limit(table, "score")
     image = _cells(axes, table, "score", [names[i] for i in order], contrasts, limit)
     axes.tick_params(labelleft=False, labelright=True)
     _name_contrasts(axes, table, contrasts)
@@ -58,7 +59,7 @@ def side_by_side(scores: Mapping[str, PhysioScores]) -> Plate:
     height = 0.65 + _label_height(contrasts) + 0.135 * sum(rows) + 0.3 * len(rows)
     figure = canvas(height, min(0.25 * max(len(contrasts), 5), 4.3) + 2.9)
     panels = figure.subplots(len(rows), 1, height_ratios=rows, squeeze=False)[:, 0]
-    limit = np.nanmax(table["rescaled_score"].abs().to_numpy(), initial=1)
+    limit = _limit(table, "rescaled_score")
     for axes, (name, chosen) in zip(panels, names.items(), strict=True):
         image = _cells(axes, scores[name].table, "rescaled_score", chosen, contrasts, limit)
         axes.set_title(shorten(name, 24), fontweight="bold")
@@ -77,10 +78,17 @@ def side_by_side(scores: Mapping[str, PhysioScores]) -> Plate:
 
 def strongest(table: pl.DataFrame, count: int) -> list[str]:
     """The signatures that reach the highest scores, and for a quarter of the places the lowest."""
-    reach = table.group_by("signature").agg(high=pl.max("score"), low=pl.min("score")).sort("signature")
+    score = pl.col("score") * pl.when(~pl.col("significant")).then(1e-6).otherwise(1)  # noise comes last
+    reach = table.group_by("signature").agg(high=score.max(), low=score.min()).sort("signature")
     highest = reach.sort("high", descending=True, nulls_last=True, maintain_order=True)
     rest = highest[count - count // 4 :].sort("low", nulls_last=True, maintain_order=True)
     return [*highest["signature"][: count - count // 4], *rest["signature"][: count // 4].reverse()]
+
+
+def _limit(table: pl.DataFrame, column: str) -> float:
+    """Full colour is kept for significant scores. Untested ones reach under half of it."""
+    sizes = table.filter("significant")[column].abs().to_numpy()
+    return float(np.nanmax(sizes if len(sizes) else table[column].abs().to_numpy() / UNTESTED, initial=1))
 
 
 def _cells(
@@ -90,7 +98,11 @@ def _cells(
         pl.col(name).replace_strict(names, range(len(names)), default=None)
         for name, names in (("signature", signatures), ("contrast", contrasts))
     )
-    cells = table.with_columns(places).drop_nulls("signature")
+    # A score that failed its test is grey, however large.
+    untested = pl.col(column).clip(-UNTESTED * limit, UNTESTED * limit)
+    shown = pl.when("significant").then(column).when(pl.col("significant").is_null()).then(untested)
+    cells = table.with_columns(*places, shown.alias(column)).drop_nulls("signature")
+    axes.set_facecolor(NO_EVIDENCE)
     values = np.full((len(signatures), len(contrasts)), np.nan)
     values[cells["signature"].to_numpy(), cells["contrast"].to_numpy()] = cells[column].to_numpy()
     image = axes.imshow(
@@ -122,5 +134,6 @@ def _label_height(contrasts: list[str]) -> float:
 
 def _marks(table: pl.DataFrame) -> str:
     if table["contrast"].n_unique() > MAX_MARKED and table["significant"].any():
-        return "There are too many contrasts to mark the significant scores: see the table."
-    return evidence(table, "Dotted scores")
+        return "Grey scores are not significant."
+    grey = " Grey ones are not." if table["significant"].any() and not table["significant"].all() else ""
+    return evidence(table, "Dotted scores") + grey

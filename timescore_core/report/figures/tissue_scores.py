@@ -6,7 +6,6 @@ from math import ceil
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba
 from matplotlib.patches import Patch
 
 from timescore_core.errors import TimescoreError
@@ -37,9 +36,8 @@ from timescore_core.report.style import (
 )
 
 PANELS, HIGHEST, LOWEST, LINES = 6, 7, 4, 6
-_FILLS = {True: ("Significant", 1), False: ("Not significant", 0), None: ("Not tested", 0.3)}  # and opacity
-# Once any score was tested, only a significant one is drawn filled.
-_HOLLOW = ~pl.col("significant").fill_null(False) & (pl.col("padj").count() > 0)
+_OUTLINES = {True: ("Significant", "-"), False: ("Not significant", "-"), None: ("Not tested", ":")}
+_HOLLOW = ~pl.col("significant").fill_null(False)  # only a significant score is drawn filled
 _PLURIPOTENT = re.compile(r"(?<![a-z])(h?esc?|h?i?psc?|h?ips)s?(?![a-z])|pluripoten|embryonic.stem", re.I)
 
 
@@ -63,8 +61,8 @@ def ranked(table: pl.DataFrame) -> Plate:
     drawn, baseline = pl.concat(panels), baseline_name(table)
     figure.supxlabel(f"{SCORE_AXIS}, {compared_with(table, shorten(baseline))}" if baseline else SCORE_AXIS)
     key = [
-        Patch(facecolor=to_rgba(INK, opacity), edgecolor=INK, linewidth=0.7, label=label)
-        for significant, (label, opacity) in _FILLS.items()
+        Patch(facecolor=INK if significant else "none", edgecolor=GREY, lw=0.7, linestyle=dashes, label=label)
+        for significant, (label, dashes) in _OUTLINES.items()
         if significant in drawn["significant"].to_list()
     ]
     figure.legend(handles=key, loc="outside upper right", ncols=len(key))
@@ -76,9 +74,10 @@ def ranked(table: pl.DataFrame) -> Plate:
 
 
 def _bars(axes: Axes, rows: pl.DataFrame) -> None:
-    edges = [VERMILION if score > 0 else BLUE for score in rows["score"]]
-    fills = [to_rgba(edge, _FILLS[s][1]) for edge, s in zip(edges, rows["significant"], strict=True)]
-    axes.barh(range(rows.height), rows["score"], 0.7, color=fills, edgecolor=edges, linewidth=0.7)
+    bars = axes.barh(range(rows.height), rows["score"], 0.7, linewidth=0.7)
+    for bar, (score, significant) in zip(bars, rows["score", "significant"].rows(), strict=True):
+        colour = (VERMILION if score > 0 else BLUE) if significant else GREY
+        bar.set(facecolor=colour if significant else "none", edgecolor=colour, ls=_OUTLINES[significant][1])
     axes.axvline(0, color=INK, linewidth=0.6)
     name_ticks(axes.yaxis, rows["signature"].to_list(), rows.height)
     axes.set_ylim(rows.height - 0.4, -0.6)
@@ -116,8 +115,8 @@ def lineage_against_pluripotency(table: pl.DataFrame) -> Plate:
     table = table.drop_nulls("score")
     stem = table.filter(pl.col("signature").is_in(names)).sort(pl.col("score").abs())["signature"][-1]
     others = table.filter(~pl.col("signature").is_in(names), pl.col("score") > 0).sort("time", "score")
-    if others.is_empty():
-        raise TimescoreError("No tissue has a positive score.")
+    if (others := others.filter(pl.col("significant").fill_null(True))).is_empty():
+        raise TimescoreError("No tissue has a positive score that holds up to a test.")
     lineage = others["signature"][-1]
     pluripotency = table.filter(pl.col("signature") == stem).select("contrast", pluripotency_score="score")
     rows = table.filter(pl.col("signature") == lineage).join(pluripotency, "contrast", maintain_order="left")

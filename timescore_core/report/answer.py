@@ -1,0 +1,205 @@
+"""Can I use this batch? The answer in sentences: for the first screen, and by condition for a paper."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from timescore_core.checking.verdicts import percent
+from timescore_core.composition.profiles import UNKNOWN
+from timescore_core.errors import listing
+from timescore_core.report.cultures import TONES, culture_rows, in_days, which
+from timescore_core.report.results import CohortResults, VerdictResults
+from timescore_core.report.wording import counted
+
+MAX_FAULTS, MAX_TYPES, MAX_CONDITIONS = 6, 4, 12
+
+_MEANINGS = {
+    "cardiac": "cardiac (heart muscle: the cardiomyocyte lineage)",
+    "hepatic": "hepatic (liver)",
+    "pluripotent": "pluripotent (stem cells)",
+    UNKNOWN: "of no known type",
+}
+_NUMBER = re.compile(r"(?<![\w.,-])(-?\d+(?:,\d{3})*(?:\.\d+)?%?)(?!\w)")
+
+
+@dataclass(frozen=True)
+class Fault:
+    verdict: str
+    count: int
+    reason: str
+    cultures: str
+
+
+def tally(cultures: pl.DataFrame, is_checked: bool) -> dict[str, int]:
+    counts = dict(cultures["verdict"].value_counts().rows())
+    if is_checked:
+        return {verdict: counts.get(verdict, 0) for verdict in ("pass", "review", "fail")}
+    return {outcome: counts[outcome] for outcome in reversed(TONES) if outcome in counts}
+
+
+def in_brief(verdicts: VerdictResults) -> dict[str, str | None]:
+    """For a list of cohorts: what the cultures are, and what is most wrong with them."""
+    cultures = culture_rows(CohortResults(verdicts=verdicts))
+    found = [f"{one.verdict.capitalize()}: {one.reason} — {one.cultures}." for one in faults(cultures)]
+    more = [f"Further reasons: {len(found) - 2}."] if found[2:] else []
+    return {
+        "contents": " ".join(contents(cultures, verdicts.lineages)),
+        "faults": " ".join(found[:2] + more) or None,
+    }
+
+
+def faults(cultures: pl.DataFrame) -> list[Fault]:
+    """The cultures that share their first reason, with the range of each of its numbers."""
+    alike = defaultdict(list)
+    flagged = cultures.drop_nulls("reasons")
+    for row, (verdict, reasons, *names) in enumerate(
+        flagged["verdict", "reasons", "identity", "off_target"].iter_rows()
+    ):
+        reason = re.sub(r" \([^()]*\d[^()]*\)", "", re.split(r"; (?!the limit|at least)", reasons)[0])
+        parts = _NUMBER.split(reason)
+        named = (name for name in names if name and name in reason)  # a type's name may hold a number
+        alike[verdict, *named, *parts[::2]].append((row, parts))
+    found = []
+    for (verdict, *_), members in alike.items():
+        rows, texts = zip(*members, strict=True)
+        merged = (_range(part) if n % 2 else part[0] for n, part in enumerate(zip(*texts, strict=True)))
+        found.append(Fault(verdict, len(rows), "".join(merged), which(flagged[list(rows)], cultures)))
+    return sorted(found, key=lambda fault: (list(TONES).index(fault.verdict), -fault.count))
+
+
+def contents(cultures: pl.DataFrame, lineages: Sequence[str]) -> Iterator[str]:
+    """What the cultures are and how far along: a sentence for each cell type, the commonest first."""
+    types = sorted(cultures.partition_by("identity"), key=len, reverse=True)
+    if len(types) == 1:
+        subject = f"All {cultures.height:,} cultures are" if cultures.height > 1 else "The culture is"
+        yield f"{subject} {_type_and_date(cultures, lineages, _MEANINGS)}."
+        return
+    for rows in types[:MAX_TYPES]:
+        text = _type_and_date(rows, lineages, {UNKNOWN: _MEANINGS[UNKNOWN]}, which(rows, cultures))
+        yield f"{text[0].upper()}{text[1:]}."
+    if rest := types[MAX_TYPES:]:
+        counts = (f"{rows.height:,} {rows['identity'][0]}" for rows in rest)
+        yield f"Also {listing(counts)}."
+
+
+def dates(cultures: pl.DataFrame, reference: str, span: str) -> str:
+    """For a cohort with no verdicts."""
+    where = f"on the reference {reference}, which runs from {span}"
+    if not (dated := cultures["predicted_time"].count()):
+        return f"No sample was dated {where}."
+    verb = "was" if dated == 1 else "were"
+    return f"{dated:,} of {counted(cultures.height, 'sample')} {verb} dated {where}: {stage(cultures)}."
+
+
+def stage(cultures: pl.DataFrame) -> str | None:
+    """`like day 5 to 9`. A date at an end of the reference is a bound, and is worded as one."""
+    dated = cultures.drop_nulls("predicted_time")
+    if dated.height < 2:
+        return f"like {date_text(dated.row(0, named=True), with_unit=True)}" if dated.height else None
+    if dated["time_unit"].n_unique() > 1:
+        in_one_unit = (in_days(name) for name in ("predicted_time", "lower", "upper"))
+        dated = dated.with_columns(*in_one_unit, time_unit=pl.lit("days"))
+    unit = dated["time_unit"][0].removesuffix("s")
+    early, late = dated.filter(is_open("lower")), dated.filter(is_open("upper"))
+    if late.height == dated.height and late["lower"].count() == late.height:
+        return f"like {unit} {day(late['lower'].to_numpy().min())} or later, where the reference ends"
+    if early.height == dated.height and early["upper"].count() == early.height:
+        return f"like {unit} {day(early['upper'].to_numpy().max())} or earlier, where the reference begins"
+    times = dated["predicted_time"].to_numpy()
+    first, last = day(times.min()), day(times.max())
+    text = f"like {unit} {first}" if first == last else f"like {unit} {first} to {last}"
+    if late.height:
+        return f"{text}, and {late.height:,} may be later"
+    if unit == "day" and times.min() >= 14:
+        return f"{text} (about {_range([f'{time / 7:.0f}' for time in (times.min(), times.max())])} weeks)"
+    return text
+
+
+def is_open(side: str) -> pl.Expr:
+    """An interval that reaches the reference's end has no bound on that side."""
+    other, end = ("upper", "at_start") if side == "lower" else ("lower", "at_end")
+    return pl.col(side).is_null() & (pl.col(other).is_not_null() | (pl.col("status") == end))
+
+
+def date_text(culture: dict[str, Any], with_unit: bool = False) -> str:
+    time, lower, upper = culture["predicted_time"], culture["lower"], culture["upper"]
+    unit = f"{culture['time_unit'].removesuffix('s')} " if with_unit else ""
+    if lower is not None and upper is not None:
+        return f"{unit}{day(time)} ({day(lower)} to {day(upper)})"
+    if lower is not None or culture["status"] == "at_end":
+        return f"{unit}{day(time if lower is None else lower)} or later"
+    if upper is not None or culture["status"] == "at_start":
+        return f"{unit}{day(time if upper is None else upper)} or earlier"
+    return f"{unit}{day(time)} (no interval)"
+
+
+def day(time: float) -> str:
+    return f"{round(time, 1) + 0:g}"
+
+
+def by_condition(cultures: pl.DataFrame, is_checked: bool) -> Iterator[str]:
+    """A sentence for each condition, to quote."""
+    groups = cultures.sort("place", maintain_order=True).partition_by("condition")
+    for rows in groups[:MAX_CONDITIONS]:
+        name = rows["condition"][0] or ("With no condition" if len(groups) > 1 else "The batch")
+        clauses = _checked(rows) if is_checked else [f"{rows['predicted_time'].count():,} dated"]
+        if when := _by_day(rows):
+            clauses.append(when)
+        sentence = f"{name} ({counted(rows.height, 'culture')}): {'; '.join(clauses)}."
+        why = "; ".join(f"{fault.reason} (n = {fault.count:,})" for fault in faults(rows)[:3])
+        yield f"{sentence} Main reasons: {why}." if why and is_checked else sentence
+    if more := len(groups[MAX_CONDITIONS:]):
+        yield f"The table has {counted(more, 'more condition')}."
+
+
+def _checked(rows: pl.DataFrame) -> list[str]:
+    verbs = {"pass": "passed", "review": "needed review", "fail": "failed"}
+    clauses = [", ".join(f"{n:,} {verbs[verdict]}" for verdict, n in tally(rows, True).items() if n)]
+    types = sorted(rows.partition_by("identity"), key=len, reverse=True)
+    clauses.append(
+        ", ".join(f"{one.height:,} {_type(one, {UNKNOWN: _MEANINGS[UNKNOWN]})}" for one in types[:MAX_TYPES])
+        + (" and others" if types[MAX_TYPES:] else "")
+    )
+    return clauses
+
+
+def _by_day(rows: pl.DataFrame) -> str | None:
+    """The last recorded day tells how a course ended."""
+    dated = rows.drop_nulls("predicted_time")
+    if dated["observed_time"].count() == 0:
+        return stage(dated)
+    last = dated.filter(in_days("observed_time") == in_days("observed_time").max())
+    unit = last["time_unit"][0].removesuffix("s")
+    return f"on {unit} {last['observed_time'][0]:g} they were {stage(last)}"
+
+
+def _type(rows: pl.DataFrame, meanings: dict[str, str]) -> str:
+    name, purity = rows["identity"][0], rows["purity"].drop_nulls().sort()
+    share = f" ({_range([percent(purity[0]), percent(purity[-1])])} of the RNA)" if len(purity) else ""
+    return f"{meanings.get(name, name)}{share}"
+
+
+def _type_and_date(
+    rows: pl.DataFrame, lineages: Sequence[str], meanings: dict[str, str], who: str = ""
+) -> str:
+    name, when = rows["identity"][0], stage(rows)
+    text = meanings.get(name, name)
+    is_foreign = name != UNKNOWN and rows["reference"].is_null().all()
+    is_other = name not in lineages and (is_foreign or (rows["status"] == "off_trajectory").all())
+    if is_other and name != UNKNOWN and len(set(lineages)) == 1:
+        text += f", not {lineages[0]}"
+    if who:
+        text += f", {who}" if who.startswith(("from ", "on ")) else f": {who}"
+    if when:
+        undated = rows["predicted_time"].null_count()
+        return f"{text}{';' if who else ','} {when}" + (f"; {undated:,} not dated" if undated else "")
+    return f"{text}; no reference for it, so not dated" if is_foreign else f"{text}; not dated"
+
+
+def _range(numbers: Sequence[str]) -> str:
+    ordered = sorted(numbers, key=lambda text: float(text.replace(",", "").rstrip("%")))
+    return ordered[0] if ordered[0] == ordered[-1] else f"{ordered[0]} to {ordered[-1]}"

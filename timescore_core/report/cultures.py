@@ -1,0 +1,97 @@
+"""One row a culture, the worst first: what the first screen's sentences and table are both made from."""
+
+import polars as pl
+
+from timescore_core.errors import listing
+from timescore_core.report.results import CohortResults
+from timescore_core.report.wording import natural
+
+MAX_NAMES = 4
+
+_TEXT = ("verdict", "reasons", "identity", "off_target", "reference", "status", "time_unit")
+_NUMBERS = (
+    *("purity", "pluripotent", "pluripotent_lower", "pluripotent_upper"),
+    *("observed_time", "predicted_time", "lower", "upper"),
+)
+_COLUMNS = pl.Schema(
+    dict.fromkeys(("sample_id", "condition", *_TEXT), pl.String) | dict.fromkeys(_NUMBERS, pl.Float64)
+)
+# With no verdicts, a culture is told by what became of its date. Each outcome's tone, the worst first.
+TONES = {
+    **{"fail": "fail", "review": "review", "pass": "pass"},
+    **{"not dated": "fail", "mixed": "review", "unclear": "review", "off pace": "review", "dated": "plain"},
+}
+
+
+def culture_rows(results: CohortResults) -> pl.DataFrame:
+    """By verdict, then by condition with the baseline first, then by day."""
+    if results.verdicts:
+        table = results.verdicts.checked.table
+    elif dating := results.dating:
+        ((name, timing),) = dating.items()
+        table = _with_outcomes(timing.scores).with_columns(reference=pl.lit(name))
+    else:
+        return _COLUMNS.to_frame()
+    table = pl.concat([_COLUMNS.to_frame(), results.labelled(table)], how="diagonal_relaxed")
+    names = sorted(
+        table["condition"].drop_nulls().unique(), key=lambda n: (n != results.baseline, natural(n))
+    )
+    table = table.select(*_COLUMNS).with_columns(
+        rank=pl.col("verdict").replace_strict(list(TONES), range(len(TONES))),
+        place=pl.col("condition").replace_strict(names, range(len(names)), default=len(names)),
+    )
+    return table.sort("rank", "place", in_days("observed_time"), nulls_last=True, maintain_order=True)
+
+
+def in_days(column: str) -> pl.Expr:
+    return pl.col(column) / pl.when(pl.col("time_unit") == "hours").then(24).otherwise(1)
+
+
+def which(some: pl.DataFrame, everyone: pl.DataFrame) -> str:
+    """These cultures in few words: as whole days or conditions if they are, or else by name."""
+    count = f"{some.height:,} cultures"
+    if some.height <= 2:
+        return listing(some["sample_id"])
+    if some.height == everyone.height:
+        return f"all {count}"
+    if days := _whole_days(some, everyone):
+        return f"{days} ({count})"
+    conditions = some["condition"].unique(maintain_order=True)
+    alike = everyone.filter(pl.col("condition").is_in(conditions.implode()))
+    if not conditions.has_nulls() and len(conditions) <= MAX_NAMES:
+        if alike.height == some.height:
+            return f"all of {listing(conditions)} ({count})"
+        if some.height > MAX_NAMES and (days := _whole_days(some, alike)):
+            return f"{listing(conditions)} {days} ({count})"
+    return listing(some["sample_id"], MAX_NAMES)
+
+
+def _whole_days(some: pl.DataFrame, everyone: pl.DataFrame) -> str | None:
+    if some["observed_time"].has_nulls() or everyone["time_unit"].n_unique() > 1:
+        return None
+    times, recorded = some["observed_time"].to_numpy(), everyone["observed_time"].drop_nulls().to_numpy()
+    first, last, unit = times.min(), times.max(), some["time_unit"][0].removesuffix("s")
+    if ((recorded >= first) & (recorded <= last)).sum() != some.height or len(recorded) == some.height:
+        return None
+    if first == last:
+        return f"on {unit} {first:g}"
+    return f"from {unit} {first:g} on" if last == recorded.max() else f"from {unit} {first:g} to {last:g}"
+
+
+def _with_outcomes(scores: pl.DataFrame) -> pl.DataFrame:
+    recorded, status = pl.col("observed_time"), pl.col("status")
+    is_behind, is_ahead = pl.col("upper") < recorded, pl.col("lower") > recorded
+    pace = " the reference's pace"
+    outcomes = (
+        (pl.col("predicted_time").is_null(), "not dated", pl.col("reason")),
+        (status == "mixed", "mixed", pl.format("dated by its main population: {}", "reason")),
+        (status == "ambiguous", "unclear", pl.lit("distant stages fit about equally well")),
+        (is_behind, "off pace", pl.lit(f"behind{pace}")),
+        (is_ahead, "off pace", pl.lit(f"ahead of{pace}")),
+    )
+    return scores.with_columns(
+        verdict=pl.coalesce(
+            *(pl.when(test).then(pl.lit(word)) for test, word, _ in outcomes), pl.lit("dated")
+        ),
+        reasons=pl.coalesce(pl.when(test).then(why) for test, _, why in outcomes),
+    )
