@@ -45,7 +45,7 @@ def _course(reference: Reference) -> dict[str, str]:
         "labs": "; ".join(covered),
         "day 0": ", ".join(lab.name for lab in reference.labs if lab.first == 0),
         "pace": ", ".join(f"{lab.name} {lab.pace:.2f}" for lab in courses if lab.pace),
-        "methods": "; ".join(f"{lab.name}: {', '.join(lab.protocols)}" for lab in courses if lab.protocols),
+        "protocol": "; ".join(f"{lab.name}: {', '.join(lab.protocols)}" for lab in courses if lab.protocols),
     }
     return {label: text for label, text in details.items() if text}
 

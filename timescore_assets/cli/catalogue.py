@@ -26,4 +26,4 @@ def catalogue(
     for entry in (entries()[name] for name in wanted or entries()):
         print(f"{entry.name} ({entry.kind})")
         for label, text in describe(entry).items():
-            print(textwrap.fill(text, 110, initial_indent=f"  {label:<8}", subsequent_indent=" " * 10))
+            print(textwrap.fill(text, 110, initial_indent=f"  {label:<9}", subsequent_indent=" " * 11))

@@ -75,12 +75,13 @@ class MixtureSettings:
     markers: int  # the genes of widest range, over which blends of stages are compared
     distant: float  # of the squared distance between the two most unlike stages
     min_share: float  # of the lesser stage
-    max_misfit: float  # of a blend, as a share of the best pure stage's
+    max_misfit: float  # of a blend, as a share of the best pure culture's
     above: float  # log2 units over the envelope, for a gene to count as raised
     below: float
     min_raised: float  # share of a sample's genes
     min_raised_genes: int
     one_sided: float  # raised genes for each lowered one
+    own_misfit: float  # that the other genes stay under in the reference's own lab
 
 
 @dataclass(frozen=True)
@@ -143,20 +144,21 @@ DEFAULTS = Settings(  # of a reference that is fitted now
         whole_genes=3000,
         telling_correlation=0.7,
         programme_weight=16.0,
-        likeness_weight=25.0,
+        likeness_weight=30.0,
         excess_weight=0.4,
         silent_weight=3.2,
-        intercept=-5.4,
+        intercept=-6.0,  # odds of about two to one, since a wrong date costs more than none
     ),
     MixtureSettings(
         markers=600,
         distant=0.3,
         min_share=0.2,
-        max_misfit=0.8,
+        max_misfit=0.9,
         above=1.5,
         below=1.0,
         min_raised=0.002,
         min_raised_genes=10,
         one_sided=5.0,
+        own_misfit=2.25,
     ),
 )

@@ -1,6 +1,6 @@
 """Whether a sample holds two populations, told from the reference alone.
 
-RNA adds up on the linear scale, of which the reference's is nearly the log2. So a second population can
+RNA kept up on the linear scale, of which the reference's is nearly the log2. So a second population can
 raise a gene without limit, but can lower none by more than its own share.
 """
 
@@ -35,7 +35,8 @@ class Blends:
     majors: Indices  # timepoints
     minors: Indices
     shares: Floats
-    counts_as_mixed: Mask
+    counts_as_pure: Mask
+    counts_as_mixed: Mask  # between the two lie blends too slight to call
 
     @classmethod
     def of(cls, reference: Reference, envelope: Envelope, limits: MixtureSettings) -> Self:
@@ -49,14 +50,17 @@ class Blends:
             part.ravel() for part in np.meshgrid(np.arange(len(stages)), np.arange(len(stages)), _SHARES)
         )
         distant = (apart[majors, minors] >= limits.distant * apart.max()) & (np.abs(majors - minors) > 1)
-        kept = distant | (np.abs(majors - minors) <= 1)
-        majors, minors, shares, distant = majors[kept], minors[kept], shares[kept], distant[kept]
+        # A pure culture whose genes switch at another pace lies between two stages too, on the log scale.
+        kept = np.r_[np.flatnonzero(distant), np.flatnonzero(distant | (np.abs(majors - minors) <= 1))]
+        is_sum = np.arange(len(kept)) < distant.sum()
+        majors, minors, shares = majors[kept], minors[kept], shares[kept]
         amounts, share = np.exp2(logs), shares[:, None]
-        values = np.log2((1 - share) * amounts[majors] + share * amounts[minors])
-        # A pure sample between two stages lies between their logs.
-        values[~distant] = ((1 - share) * logs[majors] + share * logs[minors])[~distant]
-        mixed = distant & (shares >= limits.min_share)
-        return cls(reference, limits, genes, weights, values, stages[majors], stages[minors], shares, mixed)
+        values = (1 - share) * logs[majors] + share * logs[minors]
+        values[is_sum] = np.log2((1 - share) * amounts[majors] + share * amounts[minors])[is_sum]
+        pure, mixed = ~is_sum | (shares == _SHARES[0]), is_sum & (shares >= limits.min_share)
+        return cls(
+            reference, limits, genes, weights, values, stages[majors], stages[minors], shares, pure, mixed
+        )
 
     def two_stages(self, values: Floats) -> list[Mixture | None]:
         """For samples x genes: where a blend of distant stages fits clearly better than any purer one."""
@@ -69,7 +73,7 @@ class Blends:
             + weights @ (self.values**2).T
             - shifts**2 / np.maximum(weights.sum(axis=1, keepdims=True), 1e-12)
         )
-        pure = distances[:, self.shares == _SHARES[0]].min(axis=1)
+        pure = distances[:, self.counts_as_pure].min(axis=1)
         return [
             self._without_minor(sample, best) if self.counts_as_mixed[best] and least < limit else None
             for sample, best, least, limit in zip(
@@ -92,7 +96,7 @@ class Blends:
 def foreign_cells(
     sample: Floats, time: float, reference: Reference, envelope: Envelope, limits: MixtureSettings
 ) -> Mixture | None:
-    """Many genes far above anything the reference has near that time, and few below.
+    """Many genes far above anything the reference has near that time, few below, and the rest usual.
 
     Another lab's pure cultures lie outside on both sides, so foreign cells cannot be seen in them this way.
     """
@@ -104,4 +108,7 @@ def foreign_cells(
     if above < limits.one_sided * np.count_nonzero(envelope.floors[stage] - sample > limits.below):
         return None
     reason = f"{above:,} genes lie far above the reference's own cultures and few below: foreign cells"
-    return Mixture(reason, np.where(over > 0, np.nan, sample))
+    main = np.where(over > 0, np.nan, sample)
+    assert reference.path
+    (misfit,) = reference.path.read(main[reference.temporal, None], reference.settings.intervals).misfit
+    return Mixture(reason, main) if misfit <= limits.own_misfit else None
