@@ -1,6 +1,7 @@
 """The package as others install it. Its dependencies are borrowed from the environment of the tests."""
 
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -9,7 +10,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from tests.real import unavailable
+from tests.real import program, unavailable
+from timescore_core.errors import TimescoreError
 
 ROOT = Path(__file__).resolve().parents[1]
 UV = Path(sys.executable).with_name("uv")
@@ -44,7 +46,7 @@ def test_a_wheel_runs_the_demo_and_caches_kernels_outside_a_read_only_package(tm
         (packages / "timescore_core" / kernels / "__pycache__").touch()
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
     run(tmp_path / "venv/bin/timescore", "demo", "demo", cwd=tmp_path, env=environment)
-    (scores,) = (tmp_path / "demo/results/cohorts").glob("*/scores.tsv")
+    (scores,) = (tmp_path / "demo/results/cohorts").glob("*_cultures/scores.tsv")
     assert pl.read_csv(scores, separator="\t")["predicted_time"].count() >= 18
     assert scores.with_name("report.html").exists()
     assert list((tmp_path / "cache").rglob("*.nbc"))
@@ -57,3 +59,39 @@ def test_an_install_from_git_has_the_public_data_sets(tmp_path):
     run(tmp_path / "venv/bin/timescore", "init", "project", "--public", cwd=tmp_path)
     found = {path.parent.name for path in (tmp_path / "project/data").glob("*/*/dataset.toml")}
     assert found == {"GSE122380", "roadmap", "liu"}
+
+
+def test_the_repository_holds_no_symbolic_links():
+    if not (ROOT / ".git").exists():
+        unavailable("needs a git checkout")
+    entries = run("git", "ls-files", "--stage", cwd=ROOT).splitlines()
+    assert [entry for entry in entries if entry.startswith("120000")] == []
+
+
+def test_the_template_is_a_copy_of_the_repositorys_own_project():
+    template = ROOT / "timescore_assets/template"
+    files = [path.relative_to(template) for path in template.rglob("*") if path.is_file()]
+    assert len(files) > 2
+    assert [file for file in files if (template / file).read_bytes() != (ROOT / file).read_bytes()] == []
+
+
+def test_make_refuses_an_old_python_before_it_makes_an_environment(tmp_path):
+    for name in ("Makefile", "pyproject.toml", "uv.lock"):
+        shutil.copy(ROOT / name, tmp_path)
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old/sitecustomize.py").write_text("import sys; sys.version_info = (3, 9, 6)")
+    command = [program("make"), f"PYTHON={sys.executable}"]
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "old")}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode and "needs Python 3.11 to 3.14" in done.stderr
+    assert not (tmp_path / ".venv").exists()
+
+
+def test_serve_says_what_it_needs_on_windows(tmp_path, monkeypatch):
+    from timescore_assets.operations.serve import serve_project
+    from timescore_assets.project.layout import Project
+
+    project = Project.create(tmp_path)
+    monkeypatch.setattr(sys, "platform", "win32")
+    with pytest.raises(TimescoreError, match="needs Linux or macOS"):
+        serve_project(project, 3000, 5000)

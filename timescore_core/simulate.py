@@ -70,8 +70,12 @@ def simulate_cohort(
     times: Sequence[float] = (4, 6, 8),
     seed: int = 1,
     lags: Mapping[str, float] | None = None,
+    contaminants: Mapping[str, tuple[str, float]] = {},
 ) -> Study:
-    """`lines` lines of its own for each `condition`, which runs behind the recorded `day` by its lag."""
+    """`lines` lines of its own for each `condition`, which runs behind the recorded `day` by its lag.
+
+    `contaminants` gives some of the conditions a cell type that is mixed in, and its share of the RNA.
+    """
     genome, random = _genome(genes), np.random.default_rng(seed)
     rows, columns = [], []
     for (condition, lag), number in product((lags or {"control": 0, "delayed": 2}).items(), range(lines)):
@@ -79,7 +83,11 @@ def simulate_cohort(
         for day in times:
             rows.append((f"{line}_day{day:g}", line, f"{day:g}", condition))
             pace = random.normal(0, _PACE_SD)
-            columns.append(_counts(genome.course(lineage, day - lag + pace) + effects, random))
+            logs = genome.course(lineage, day - lag + pace)
+            if condition in contaminants:
+                name, share = contaminants[condition]
+                logs = _mixed(logs, genome.tissue(name), share)
+            columns.append(_counts(logs + effects, random))
     return _study(columns, pl.DataFrame(rows, ["sample_id", "cell_line", "day", "condition"], orient="row"))
 
 
@@ -111,6 +119,16 @@ def simulate_atlas(genes: int = 2000, replicates: int = 3, seed: int = 2) -> Stu
     return _study(columns, pl.DataFrame(rows, ["sample_id", "tissue"], orient="row"))
 
 
+def simulate_stages(genes: int = 2000, replicates: int = 3, seed: int = 4) -> Study:
+    """Every lineage on every day, with columns `tissue` (the type that it then is) and `stage`."""
+    genome, random, rows, columns = _genome(genes), np.random.default_rng(seed), [], []
+    for lineage, day, number in product(GERM_LAYERS, DAYS, range(replicates)):
+        tissue = "pluripotent" if day < 2 else GERM_LAYERS[lineage] if day < 6 else lineage
+        rows.append((f"{lineage}_day{day}_{number + 1}", tissue, f"day {day}"))
+        columns.append(_counts(genome.course(lineage, day) + random.normal(0, _LINE_SD, genes), random))
+    return _study(columns, pl.DataFrame(rows, ["sample_id", "tissue", "stage"], orient="row"))
+
+
 def write_study(study: Study, folder: Path) -> None:
     """As a lab would hand it over: `expression.tsv` and `samples.tsv`, which must not exist yet."""
     counts = pl.DataFrame(study.values, study.sample_ids, orient="row").cast(pl.Int64)
@@ -118,6 +136,11 @@ def write_study(study: Study, folder: Path) -> None:
     for name, table in (("expression", counts), ("samples", study.samples)):
         with (folder / f"{name}.tsv").open("xb") as file:
             table.write_csv(file, separator="\t")
+
+
+def _mixed(main: Floats, other: Floats, share: float) -> Floats:
+    first, second = np.exp2(main), np.exp2(other)
+    return np.asarray(np.log2((1 - share) * first + share * second * first.sum() / second.sum()))
 
 
 def _counts(log_means: Floats, random: np.random.Generator) -> Floats:

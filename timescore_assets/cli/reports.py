@@ -1,5 +1,6 @@
 """The reports of the one-off commands. Each is written after the results, and loads matplotlib only then."""
 
+import gc
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -28,6 +29,7 @@ ReportTarget = Annotated[
 def report_reference(
     out: Path, datasets: list[Path], fit: "Fit", study: "Study", gene_sets: Path | None
 ) -> None:
+    gc.disable()  # the command ends with its report, and collecting would add a tenth to it
     from timescore_core.report.reference import write_reference_report
 
     provenance = {"Data": ", ".join(map(name_of, datasets))}
@@ -62,6 +64,7 @@ def report_scores(
 
 
 def report_cohort(target: Path, dataset: Path, results: "CohortResults", models: dict[str, Path]) -> None:
+    gc.disable()
     from timescore_core.report.cohort import write_cohort_report
 
     provenance = {f"SHA-256 of {name}, {file.name}": file_sha256(file) for name, file in models.items()}

@@ -46,7 +46,10 @@ def _with_verdicts(entry: IndexEntry, standing: Standing) -> IndexEntry:
     return replace(
         entry,
         detail=facts["contents"] if entry.state == "fresh" else f"{entry.detail} {facts['contents']}",
-        warnings=[*filter(None, [facts["faults"]]), *(text for text in entry.warnings if text not in own)],
+        warnings=[
+            *(facts["faults"] or "").splitlines(),
+            *(text for text in entry.warnings if text not in own),
+        ],
         verdicts={verdict: facts[verdict] for verdict in ("pass", "review", "fail")},
         date=datetime.fromisoformat(facts["date"]) if facts["date"] else _first_scored(standing),
         is_dated_by_sheet=bool(facts["date"]),

@@ -26,8 +26,8 @@ def enrich(chosen: Sequence[str], universe: Sequence[str], sets: GeneSets) -> pl
     Benjamini and Hochberg's method, whether or not it holds a chosen gene.
     """
     members = sets.members.filter(pl.col("gene_id").is_in(list(universe)))
-    is_chosen = pl.col("gene_id").is_in(list(chosen))
-    annotated = members.select("gene_id").unique()
+    members, is_chosen = members.with_columns(chosen=pl.col("gene_id").is_in(list(chosen))), pl.col("chosen")
+    annotated = members.select("gene_id", "chosen").unique("gene_id")
     total, drawn = annotated.height, annotated.filter(is_chosen).height
     terms = (
         members.group_by("term_id", "term")
@@ -54,13 +54,17 @@ def leading_terms(enrichment: pl.DataFrame) -> pl.DataFrame:
 
 def _duplicates(terms: pl.DataFrame) -> pl.Series:
     """For each significant term, the better one that rests on mostly the same chosen genes, if any."""
-    kept: dict[str, set[str]] = {}
-    better: dict[str, str] = {}
-    for term, listed in terms.filter(pl.col("padj") < FDR).select("term_id", "genes").iter_rows():
-        genes = set(listed)
-        alike = (k for k, v in kept.items() if len(genes & v) >= DUPLICATE_JACCARD * len(genes | v))
-        if first := next(alike, None):
-            better[term] = first
+    significant = terms.filter(pl.col("padj") < FDR)
+    ids, sizes = significant["term_id"].to_list(), significant["hits"].to_numpy()
+    genes = significant["genes"].explode(empty_as_null=False).rank("dense").to_numpy()
+    has = np.zeros((len(ids), genes.max(initial=0) + 1), np.float32)
+    has[np.repeat(np.arange(len(ids)), sizes), genes] = 1
+    shared = has @ has.T
+    is_alike = shared >= DUPLICATE_JACCARD * (sizes + sizes[:, None] - shared)
+    is_kept, better = np.zeros(len(ids), bool), dict[str, str]()
+    for row, term in enumerate(ids):
+        if len(alike := np.flatnonzero(is_alike[row] & is_kept)):
+            better[term] = ids[alike[0]]
         else:
-            kept[term] = genes
+            is_kept[row] = True
     return pl.Series([better.get(term) for term in terms["term_id"]], dtype=pl.String)

@@ -16,6 +16,7 @@ from timescore_core.report.results import CohortResults, VerdictResults
 from timescore_core.report.wording import counted
 
 MAX_FAULTS, MAX_TYPES, MAX_CONDITIONS = 6, 4, 12
+MAX_BRIEF = 3  # faults of a cohort, in a list of cohorts
 
 _MEANINGS = {
     "cardiac": "cardiac (heart muscle: the cardiomyocyte lineage)",
@@ -42,13 +43,14 @@ def tally(cultures: pl.DataFrame, is_checked: bool) -> dict[str, int]:
 
 
 def in_brief(verdicts: VerdictResults) -> dict[str, str | None]:
-    """For a list of cohorts: what the cultures are, and what is most wrong with them."""
+    """For a list of cohorts: what the cultures are, and their main faults, one a line."""
     cultures = culture_rows(CohortResults(verdicts=verdicts))
     found = [f"{one.verdict.capitalize()}: {one.reason} — {one.cultures}." for one in faults(cultures)]
-    more = [f"Further reasons: {len(found) - 2}."] if found[2:] else []
+    if len(found) > MAX_BRIEF:
+        found[MAX_BRIEF - 1] += f" Further reasons: {len(found) - MAX_BRIEF}."
     return {
         "contents": " ".join(contents(cultures, verdicts.lineages)),
-        "faults": " ".join(found[:2] + more) or None,
+        "faults": "\n".join(text.replace("\n", " ") for text in found[:MAX_BRIEF]) or None,
     }
 
 

@@ -19,6 +19,7 @@ _TITLES = {
     "pluripotent": "Leftover stem cells",
     "lead": "Lead (+) or lag (\N{MINUS SIGN}), in days",
 }
+_NOUNS = {"purity": "purity ", "pluripotent": "leftover stem cells ", "lead": ""}
 _LEAST_SPAN = {"purity": 0.2, "pluripotent": 0.02, "lead": 2.0}  # so that noise does not fill a chart
 
 
@@ -56,15 +57,18 @@ def drift_by_batch(limits: pl.DataFrame) -> dict[str, list[str]]:
     """Each batch's drift in words. A line or operator is named only where the whole batch has not drifted."""
     whole = (pl.col("field") == "").any().over("cohort", "cell_type", "measure")
     drifted = limits.filter("drift").filter((pl.col("field") == "") | ~whole)
-    found: dict[str, list[str]] = {}
-    for rows in drifted.partition_by("cohort", "cell_type", "measure"):
-        row = rows.sort((pl.col("mean") - pl.col("usual")).abs()).row(-1, named=True)
+    furthest = drifted.sort((pl.col("mean") - pl.col("usual")).abs(), descending=True, maintain_order=True)
+    rows = furthest.unique(["cohort", "cell_type", "measure"], keep="first", maintain_order=True)
+    changes: dict[tuple[str, str], list[str]] = {}
+    for row in rows.sort("measure", descending=True, maintain_order=True).iter_rows(named=True):
         who = f"{row['cell_type']} cultures" + (f" of {row['field']} {row['value']}" if row["field"] else "")
         now, usual = (_worded(row["measure"], row[name]) for name in ("mean", "usual"))
-        what = {"purity": "purity is", "pluripotent": "leftover stem cells are", "lead": "the pace is"}[
-            row["measure"]
-        ]
-        found.setdefault(row["cohort"], []).append(f"Drift in {who}: {what} {now}, and used to be {usual}.")
+        changes.setdefault((row["cohort"], who), []).append(
+            f"{_NOUNS[row['measure']]}{now} (usually {usual})"
+        )
+    found: dict[str, list[str]] = {}
+    for (cohort, who), texts in changes.items():
+        found.setdefault(cohort, []).append(f"Drift in {who}: {', '.join(texts)}.")
     return found
 
 

@@ -103,12 +103,11 @@ def _timing(page: Page, name: str, timing: TimingResults, results: CohortResults
     dated = scores.drop_nulls("predicted_time")
     page.section(f"Timing on {name}")
     page.bullets(findings.date_limits(timing))
-    # Over several days, this figure shows all that the timeline would.
+    if dated.height:
+        page.figure(f"timeline{suffix}", "How far along", samples.timeline, scores, reference)
     if dated["observed_time"].drop_nulls().n_unique() > 2:
         title = "Predicted against recorded time"
         page.figure(f"predicted_against_recorded{suffix}", title, samples.against_recorded, scores, reference)
-    elif dated.height:
-        page.figure(f"timeline{suffix}", "How far along", samples.timeline, scores, reference)
     if scores["misfit"].count():
         page.figure(f"fit{suffix}", "Fit to the reference", misfit.fit_to_reference, scores, timing.fit)
     if timing.deviations is not None:

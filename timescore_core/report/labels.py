@@ -12,7 +12,7 @@ from matplotlib.axis import Axis
 from matplotlib.transforms import Bbox
 
 from timescore_core.arrays import Floats
-from timescore_core.report.style import GREY, INK
+from timescore_core.report.style import GREY, INK, fix_layout
 
 _SIDES = ((0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1))
 _NEAR, _FAR = 5, 14  # points from a label to what it names
@@ -59,8 +59,7 @@ def label_points(axes: Axes, points: Floats, names: Sequence[str], joined: bool 
     """
     figure = axes.get_figure(root=True)
     assert figure
-    figure.draw_without_rendering()
-    figure.set_layout_engine("none")
+    fix_layout(figure)
     pixels = axes.transData.transform(points)
     taken = [Bbox.from_bounds(x - 2, y - 2, 4, 4) for x, y in pixels]
     line = np.linspace(pixels[:-1], pixels[1:], 50).reshape(-1, 2) if joined else pixels

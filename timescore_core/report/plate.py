@@ -1,14 +1,17 @@
 """A drawn figure, with the numbers behind it and its legend."""
 
+import zlib
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 
 import polars as pl
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from PIL import Image
 
 from timescore_core.own_files import OwnFiles
-from timescore_core.report.style import house_style
+from timescore_core.report.style import fix_layout, house_style
 from timescore_core.storage import to_tsv
 
 DPI = 300
@@ -25,13 +28,26 @@ class Plate:
         OwnFiles(Path(folder), f"figure {name}").write(self.files(name))
 
     def files(self, name: str) -> dict[str, bytes]:
-        png, svg = BytesIO(), BytesIO()
+        svg = BytesIO()
         with house_style():
-            self.figure.savefig(png, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
-            self.figure.set_layout_engine(None)  # the layout is found, and finding it is half the work
+            fix_layout(self.figure)
+            png = _png(self.figure)
             self.figure.savefig(svg, format="svg", dpi=DPI, metadata={"Date": None})
         return {
-            f"{name}.png": png.getvalue(),
+            f"{name}.png": png,
             f"{name}.svg": svg.getvalue(),
             f"{name}.tsv": to_tsv(self.table),
         }
+
+
+def _png(figure: Figure) -> bytes:
+    """Without an alpha channel, and compressed by runs, it takes half the time that `savefig` does."""
+    file, dpi = BytesIO(), figure.dpi
+    figure.set_dpi(DPI)
+    try:
+        pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+    finally:
+        figure.set_dpi(dpi)
+    image = Image.frombytes("RGB", size, pixels, "raw", "RGBX")
+    image.save(file, "png", dpi=(DPI, DPI), compress_level=1, compress_type=zlib.Z_RLE)
+    return file.getvalue()

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
@@ -44,6 +45,7 @@ _SETTINGS: dict[Any, Any] = {
     "axes.formatter.useoffset": False,
     "figure.labelsize": 7.5,
     **{f"figure.constrained_layout.{side}_pad": 0.06 for side in "hw"},
+    "image.interpolation_stage": "data",
     "legend.frameon": False,
     "legend.fontsize": 7,
     "lines.linewidth": 1.1,
@@ -63,4 +65,13 @@ def house_style() -> Iterator[None]:
 
 
 def canvas(height: float, width: float = WIDE) -> Figure:
-    return Figure(figsize=(width, height), layout="constrained")
+    figure = Figure(figsize=(width, height), layout="constrained")
+    FigureCanvasAgg(figure)  # which keeps one renderer, and so each text's measurements
+    return figure
+
+
+def fix_layout(figure: Figure) -> None:
+    """Place the panels once. Left to itself, matplotlib would also draw the figure to do so."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
