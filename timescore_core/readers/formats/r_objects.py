@@ -27,6 +27,7 @@ _COUNT_LISTS = {"counts", "samples", "genes", "abundance", "length", "annotation
 # R's types that rdata lacks, each with one that is stored alike: the base namespace and a promise's
 # unbound value as NULL, a package's environment as a namespace, and raw bytes as a string.
 _STAND_INS = {247: 254, 250: 254, 252: 254, 248: 249, 24: 9}
+_SAVE = "Save the counts alone, as in saveRDS(as.matrix(counts), 'counts.rds')."
 _value = partial(conversion.convert, default_encoding="utf-8")
 
 
@@ -56,7 +57,7 @@ def _choose(path: Path, wanted: str | None) -> Any:
         kind = _value(kinds)[0] if (kinds := _pairs(root.attributes).get("class")) else "R's objects"
         raise TimescoreError(
             f"{path.name} holds {kind}, and no data frame, or dense matrix or SummarizedExperiment with row "
-            "and column names. Save the counts alone, as in saveRDS(as.matrix(counts), 'counts.rds')."
+            f"and column names. {_SAVE}"
         )
     if not wanted and "counts" in tables and set(tables) <= _COUNT_LISTS:
         return tables["counts"]
@@ -140,4 +141,7 @@ def _parse(path: Path) -> Any:
         if bytes(content[:2]) == b"A\n":
             return parser.parse_data(bytes(content)).object
         reader = _Parser(content[2:], expand_altrep=True, altrep_constructor_dict=parser.DEFAULT_ALTREP_MAP)
-        return reader.parse_all().object
+        try:
+            return reader.parse_all().object
+        except (NotImplementedError, KeyError) as error:  # a type or a package's storage that rdata lacks
+            raise TimescoreError(f"{path.name} holds an R object that is not read. {_SAVE}") from error

@@ -26,12 +26,15 @@ def read_h5ad(path: Path, reading: Reading) -> Matrix:
     import anndata
     import h5py
 
-    with damaged_if(path, Exception), warnings.catch_warnings(action="ignore"):  # these raise many kinds
+    with damaged_if(path, OSError), warnings.catch_warnings(action="ignore"):
         with h5py.File(path) as file:
             if "obs" not in file:
                 kind = next((kind for key, kind in _OTHER_HDF5.items() if key in file), "not h5ad")
                 raise TimescoreError(f"{path.name} is HDF5, in a format that is not read: {kind}. {EXPORT}")
-        data = anndata.read_h5ad(path)
+        try:
+            data = anndata.read_h5ad(path)
+        except Exception as error:  # anndata raises many kinds
+            raise TimescoreError(f"anndata cannot read {path.name} ({error!s:.100}). {EXPORT}") from error
     return matrix_from_anndata(data, reading)
 
 

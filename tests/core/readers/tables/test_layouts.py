@@ -101,17 +101,26 @@ def parquet(study, folder):
     return folder / "x.parquet"
 
 
+def plain_strings():
+    """rdata and older anndata cannot write the strings of pandas 3."""
+    import pandas as pd
+
+    return pd.option_context("future.infer_string", False)
+
+
 def rds(study, folder):
     import rdata
 
-    rdata.write_rds(folder / "x.rds", frame(study))
+    with plain_strings():
+        rdata.write_rds(folder / "x.rds", frame(study))
     return folder / "x.rds"
 
 
 def h5ad(study, folder):
     import anndata
 
-    anndata.AnnData(frame(study).T).write_h5ad(folder / "x.h5ad")
+    with plain_strings():
+        anndata.AnnData(frame(study).T).write_h5ad(folder / "x.h5ad")
     return folder / "x.h5ad"
 
 
