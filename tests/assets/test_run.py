@@ -40,7 +40,10 @@ from timescore_core.simulate import simulate_atlas, simulate_cohort
 from timescore_core.timing.options import FitOptions
 from timescore_core.timing.scoring.scores import score
 
-COHORT_ASSETS = {"raw_tables", "timing_scores_on_heart", "physioscores_on_tissues", "summary"}
+COHORT_ASSETS = {
+    *("raw_tables", "timing_scores_on_heart", "physioscores_on_tissues"),
+    *("composition_on_tissues", "summary", "verdicts"),
+}
 
 
 def test_the_platform_gives_the_scores_that_the_library_gives(built):
@@ -99,6 +102,7 @@ def test_assets_show_figures_a_preview_the_notes_their_run_and_their_checks(buil
         "interval_coverage",
         "undated_share",
         "reference_error",
+        "cultures_pass",
     }
     assert {check.check_name for check in checks} == names
 
@@ -133,11 +137,11 @@ def test_exactly_the_work_that_follows_from_a_change_is_done(project):
     assert work() == [("cohort second", COHORT_ASSETS)]
 
     (project / "data/cohorts/second/dataset.toml").write_text("fraction = 0.1")
-    assert work() == [("cohort second", {"physioscores_on_tissues", "summary"})]
+    assert work() == [("cohort second", {"physioscores_on_tissues", "summary", "verdicts"})]
 
     (project / "data/references/heart/dataset.toml").write_text('group = "cell_line"\nmin_range = 0.7')
     assert states(project) == {"heart": "stale", "tissues": "fresh", "batch": "stale", "second": "stale"}
-    rescoring = {"timing_scores_on_heart", "summary"}
+    rescoring = {"timing_scores_on_heart", "summary", "verdicts"}
     assert work() == [
         ("reference heart", {"temporal_genes", "trajectory", "fold_trajectories", "validation", "model"}),
         ("cohort batch", rescoring),

@@ -31,7 +31,10 @@ from timescore_assets.defs.instance import LANE_TAG
 from timescore_assets.project.state_files import locked
 
 MODELS = ("heart", "liver", "tissues")
-COHORT_ASSETS = {"raw_tables", "timing_scores_on_heart", "physioscores_on_tissues", "summary"}
+COHORT_ASSETS = {
+    *("raw_tables", "timing_scores_on_heart", "physioscores_on_tissues"),
+    *("composition_on_tissues", "summary", "verdicts"),
+}
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +119,8 @@ def test_a_new_reference_scores_the_cohorts_without_a_restart_even_after_a_misty
     served.graphql("mutation {reloadWorkspace {__typename}}")  # which leaves Dagster with no assets
     config.write_text(good)
     wait_for(lambda: len(scores(served, "batch")) == 16)
-    assert work_since(served.root, before)[1:] == [("cohort batch", {"timing_scores_on_liver", "summary"})]
+    rescoring = {"timing_scores_on_liver", "summary", "verdicts"}
+    assert work_since(served.root, before)[1:] == [("cohort batch", rescoring)]
     wait_for(lambda: served.has_said("references/liver is fresh. Version 1 is champion."))
 
 

@@ -11,18 +11,19 @@ import polars as pl
 from timescore_core.checking.verdicts import percent
 from timescore_core.composition.profiles import UNKNOWN
 from timescore_core.errors import listing
-from timescore_core.report.cultures import TONES, culture_rows, in_days, which
+from timescore_core.report.cultures import TONES, culture_rows, in_days, which, whole_days
 from timescore_core.report.results import CohortResults, VerdictResults
 from timescore_core.report.wording import counted
 
 MAX_FAULTS, MAX_TYPES, MAX_CONDITIONS = 6, 4, 12
 MAX_BRIEF = 3  # faults of a cohort, in a list of cohorts
 
+_PLAIN = {UNKNOWN: "of unknown type"}
 _MEANINGS = {
     "cardiac": "cardiac (heart muscle: the cardiomyocyte lineage)",
     "hepatic": "hepatic (liver)",
     "pluripotent": "pluripotent (stem cells)",
-    UNKNOWN: "of no known type",
+    **_PLAIN,
 }
 _NUMBER = re.compile(r"(?<![\w.,-])(-?\d+(?:,\d{3})*(?:\.\d+)?%?)(?!\w)")
 
@@ -76,13 +77,17 @@ def faults(cultures: pl.DataFrame) -> list[Fault]:
 def contents(cultures: pl.DataFrame, lineages: Sequence[str]) -> Iterator[str]:
     """What the cultures are and how far along: a sentence for each cell type, the commonest first."""
     types = sorted(cultures.partition_by("identity"), key=len, reverse=True)
-    if len(types) == 1:
-        subject = f"All {cultures.height:,} cultures are" if cultures.height > 1 else "The culture is"
-        yield f"{subject} {_type_and_date(cultures, lineages, _MEANINGS)}."
-        return
     for rows in types[:MAX_TYPES]:
-        text = _type_and_date(rows, lineages, {UNKNOWN: _MEANINGS[UNKNOWN]}, which(rows, cultures))
-        yield f"{text[0].upper()}{text[1:]}."
+        days, verb = whole_days(rows, cultures), "are" if rows.height > 1 else "is"
+        kind = _kind(rows, lineages, _MEANINGS if rows is types[0] and not days else _PLAIN)
+        if len(types) == 1:
+            subject = f"All {rows.height:,} cultures" if rows.height > 1 else "The culture"
+        else:
+            subject = listing(rows["sample_id"]) if rows.height <= 2 else f"{rows.height:,} cultures"
+        what = f"{subject} {verb} {kind}"
+        if days:
+            what = f"{kind[0].upper()}{kind[1:]}, {days} ({counted(rows.height, 'culture')})"
+        yield f"{what}{_when(rows)}."
     if rest := types[MAX_TYPES:]:
         counts = (f"{rows.height:,} {rows['identity'][0]}" for rows in rest)
         yield f"Also {listing(counts)}."
@@ -153,7 +158,7 @@ def by_condition(cultures: pl.DataFrame, is_checked: bool) -> Iterator[str]:
             clauses.append(when)
         sentence = f"{name} ({counted(rows.height, 'culture')}): {'; '.join(clauses)}."
         why = "; ".join(f"{fault.reason} (n = {fault.count:,})" for fault in faults(rows)[:3])
-        yield f"{sentence} Main reasons: {why}." if why and is_checked else sentence
+        yield f"{sentence} Main reasons: {why}." if why else sentence
     if more := len(groups[MAX_CONDITIONS:]):
         yield f"The table has {counted(more, 'more condition')}."
 
@@ -163,7 +168,7 @@ def _checked(rows: pl.DataFrame) -> list[str]:
     clauses = [", ".join(f"{n:,} {verbs[verdict]}" for verdict, n in tally(rows, True).items() if n)]
     types = sorted(rows.partition_by("identity"), key=len, reverse=True)
     clauses.append(
-        ", ".join(f"{one.height:,} {_type(one, {UNKNOWN: _MEANINGS[UNKNOWN]})}" for one in types[:MAX_TYPES])
+        ", ".join(f"{one.height:,} {_type(one)}" for one in types[:MAX_TYPES])
         + (" and others" if types[MAX_TYPES:] else "")
     )
     return clauses
@@ -176,30 +181,30 @@ def _by_day(rows: pl.DataFrame) -> str | None:
         return stage(dated)
     last = dated.filter(in_days("observed_time") == in_days("observed_time").max())
     unit = last["time_unit"][0].removesuffix("s")
-    return f"on {unit} {last['observed_time'][0]:g} they were {stage(last)}"
+    return f"those of {unit} {last['observed_time'][0]:g} were {stage(last)}"
 
 
-def _type(rows: pl.DataFrame, meanings: dict[str, str]) -> str:
+def _type(rows: pl.DataFrame) -> str:
     name, purity = rows["identity"][0], rows["purity"].drop_nulls().sort()
     share = f" ({_range([percent(purity[0]), percent(purity[-1])])} of the RNA)" if len(purity) else ""
-    return f"{meanings.get(name, name)}{share}"
+    return f"{_PLAIN.get(name, name)}{share}"
 
 
-def _type_and_date(
-    rows: pl.DataFrame, lineages: Sequence[str], meanings: dict[str, str], who: str = ""
-) -> str:
-    name, when = rows["identity"][0], stage(rows)
-    text = meanings.get(name, name)
-    is_foreign = name != UNKNOWN and rows["reference"].is_null().all()
-    is_other = name not in lineages and (is_foreign or (rows["status"] == "off_trajectory").all())
-    if is_other and name != UNKNOWN and len(set(lineages)) == 1:
-        text += f", not {lineages[0]}"
-    if who:
-        text += f", {who}" if who.startswith(("from ", "on ")) else f": {who}"
-    if when:
+def _kind(rows: pl.DataFrame, lineages: Sequence[str], meanings: dict[str, str]) -> str:
+    """`kidney, not cardiac`, where the one reference on offer is of another lineage."""
+    name = rows["identity"][0]
+    is_refused = rows["reference"].is_null().all() or (rows["status"] == "off_trajectory").all()
+    if is_refused and name not in (UNKNOWN, *lineages) and len(set(lineages)) == 1:
+        return f"{name}, not {lineages[0]}"
+    return meanings.get(name, name)
+
+
+def _when(rows: pl.DataFrame) -> str:
+    if when := stage(rows):
         undated = rows["predicted_time"].null_count()
-        return f"{text}{';' if who else ','} {when}" + (f"; {undated:,} not dated" if undated else "")
-    return f"{text}; no reference for it, so not dated" if is_foreign else f"{text}; not dated"
+        return f", {when}" + (f"; {undated:,} not dated" if undated else "")
+    lacks_one = rows["identity"][0] != UNKNOWN and rows["reference"].is_null().all()
+    return "; no reference for it, so not dated" if lacks_one else ""
 
 
 def _range(numbers: Sequence[str]) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-SCORE_AXIS = "PhysioScore (likeness, not significance)"
+SCORE_AXIS = "PhysioScore (not a p-value)"
 
 
 def contrast_name(row: Mapping[str, Any], column: str = "contrast") -> str:

@@ -31,13 +31,13 @@ def culture_rows(results: CohortResults) -> pl.DataFrame:
         ((name, timing),) = dating.items()
         table = _with_outcomes(timing.scores).with_columns(reference=pl.lit(name))
     else:
-        return _COLUMNS.to_frame()
+        table = _COLUMNS.to_frame().drop("condition")
     table = pl.concat([_COLUMNS.to_frame(), results.labelled(table)], how="diagonal_relaxed")
     names = sorted(
         table["condition"].drop_nulls().unique(), key=lambda n: (n != results.baseline, natural(n))
     )
     table = table.select(*_COLUMNS).with_columns(
-        rank=pl.col("verdict").replace_strict(list(TONES), range(len(TONES))),
+        rank=pl.col("verdict").replace_strict(list(TONES), range(len(TONES)), return_dtype=pl.Int64),
         place=pl.col("condition").replace_strict(names, range(len(names)), default=len(names)),
     )
     return table.sort("rank", "place", in_days("observed_time"), nulls_last=True, maintain_order=True)
@@ -50,23 +50,24 @@ def in_days(column: str) -> pl.Expr:
 def which(some: pl.DataFrame, everyone: pl.DataFrame) -> str:
     """These cultures in few words: as whole days or conditions if they are, or else by name."""
     count = f"{some.height:,} cultures"
-    if some.height <= 2:
+    if some.height <= MAX_NAMES:
         return listing(some["sample_id"])
     if some.height == everyone.height:
         return f"all {count}"
-    if days := _whole_days(some, everyone):
+    if days := whole_days(some, everyone):
         return f"{days} ({count})"
     conditions = some["condition"].unique(maintain_order=True)
     alike = everyone.filter(pl.col("condition").is_in(conditions.implode()))
     if not conditions.has_nulls() and len(conditions) <= MAX_NAMES:
         if alike.height == some.height:
             return f"all of {listing(conditions)} ({count})"
-        if some.height > MAX_NAMES and (days := _whole_days(some, alike)):
+        if days := whole_days(some, alike):
             return f"{listing(conditions)} {days} ({count})"
     return listing(some["sample_id"], MAX_NAMES)
 
 
-def _whole_days(some: pl.DataFrame, everyone: pl.DataFrame) -> str | None:
+def whole_days(some: pl.DataFrame, everyone: pl.DataFrame) -> str | None:
+    """`from day 4 on`, if these are all the cultures of a stretch of days."""
     if some["observed_time"].has_nulls() or everyone["time_unit"].n_unique() > 1:
         return None
     times, recorded = some["observed_time"].to_numpy(), everyone["observed_time"].drop_nulls().to_numpy()

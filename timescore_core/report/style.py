@@ -72,6 +72,6 @@ def canvas(height: float, width: float = WIDE) -> Figure:
 
 def fix_layout(figure: Figure) -> None:
     """Place the panels once. Left to itself, matplotlib would also draw the figure to do so."""
-    if engine := figure.get_layout_engine():
+    if figure.axes and (engine := figure.get_layout_engine()):
         engine.execute(figure)
         figure.set_layout_engine(None)

@@ -30,13 +30,14 @@ def write():
     """Calls a report's writer, and requires that no figure failed and that no text covers another."""
 
     def checked(writer, *arguments, dpi=50, **options):
-        faults, save = {}, plate.Plate.save
+        faults, files = {}, plate.Plate.files
 
-        def saving(drawn, folder, name):
-            save(drawn, folder, name)
+        def saving(drawn, name):
+            made = files(drawn, name)
             faults[name] = layout_faults(drawn.figure)
+            return made
 
-        with patch.object(plate.Plate, "save", saving), patch.object(plate, "DPI", dpi):
+        with patch.object(plate.Plate, "files", saving), patch.object(plate, "DPI", dpi):
             report = writer(*arguments, **options)
         assert report.failed == {}
         assert {name: found[:3] for name, found in faults.items() if found} == {}

@@ -21,8 +21,8 @@ from timescore_core.timing.options import DelayOptions, FitOptions
 from timescore_core.timing.scoring.deviations import deviating_genes
 from timescore_core.timing.scoring.scores import score
 
-TIMING = ("timeline", "on_trajectory", "predicted_against_recorded", "fit", "deviating_genes")
-TISSUES = ("physioscores", "ranked_tissues", "tissues_over_time", "lineage_against_pluripotency")
+TIMING = ("timeline", "predicted_against_recorded", "fit")
+TISSUES = ("physioscores", "tissues_over_time", "lineage_against_pluripotency")
 SCRIPT = "<script>alert(1)</script>"
 
 
@@ -54,18 +54,18 @@ def test_liu_is_dated_and_points_to_heart(write, tmp_path, visit):
     assert page.locator("figure img").count() == len(report.figures)
     summary = page.inner_text("#section-1")
     assert "32 of 32 samples were dated on the reference cardiac" in summary
-    assert "For 16 samples, the recorded time is outside the reference's 1 to 15 days" in summary
-    assert "from day 0 to day 30 points most towards heart (" in summary
-    assert "An untested score only ranks" in summary
-    assert "No signature is named like pluripotent" in page.inner_text("#lineage_against_pluripotency_hpa")
-    assert "8 samples are placed between 3." in summary
-    methods = page.inner_text("blockquote")
+    assert page.locator(".warning").count() == 0
+    rest = page.inner_text("main")
+    assert "Recorded outside the reference's 1 to 15 days" in rest
+    assert "from day 0 to day 30 points most towards heart (" in page.inner_text("#results")
+    assert "An untested score only ranks" in rest
+    assert "lineage_against_pluripotency_hpa" not in {*report.figures, *report.omitted}
+    methods = page.inner_text("#methods")
     assert "cardiac (version 3)" in methods
     assert "32 could be dated, and 24 of those may lie beyond an end" in methods
     assert "a variant of its spherical transformation" in methods
-    for text in (methods, *(page.inner_text(f"#{name}") for name in TIMING[:3])):
+    for text in (methods, *(page.inner_text(f"#{name}") for name in TIMING[:2])):
         assert "The calibration does not cover 32 samples" in text
-    assert "Not tested" in (tmp_path / "figures" / "ranked_tissues.svg").read_text()
     assert "Read from a file." in page.inner_text("main")
 
 
@@ -75,7 +75,7 @@ def test_a_kidney_organoid_is_never_drawn_at_a_cardiac_time(write, tmp_path):
     report = write(write_cohort_report, tmp_path, "kidney", CohortResults({"cardiac": timing}))
     dated = timing.scores.drop_nulls("predicted_time")["sample_id"]
     assert 0 < len(dated) < 10
-    assert f"{38 - len(dated)} samples are too unlike the reference to be dated" in report.path.read_text()
+    assert f"<dt>not dated</dt><dd>{38 - len(dated)}</dd>" in report.path.read_text()
     for draw in (samples.timeline, samples.on_trajectory, samples.against_recorded):
         points = draw(timing.scores, timing.reference).figure.axes[0].collections[-1].get_offsets()
         assert len(points) == len(dated)
@@ -86,11 +86,9 @@ def test_one_sample_is_told_with_its_interval(write, tmp_path):
     timing = timed(one, cardiac_fit())
     results = CohortResults({"cardiac": timing}, declined={"PhysioScores": "One sample shows no change."})
     report = write(write_cohort_report, tmp_path, "one", results)
-    assert report.figures == TIMING
+    assert report.figures == ("timeline", "fit")
     text, row = report.path.read_text(), timing.scores.row(0, named=True)
-    assert (
-        f"1 sample is placed at {row['predicted_time']:.1f} days (90% interval {row['lower']:.1f} to" in text
-    )
+    assert f"like day {round(row['predicted_time'], 1):g} ({round(row['lower'], 1):g} to" in text
     assert "No PhysioScores: One sample shows no change." in text
 
 
@@ -140,7 +138,8 @@ def test_users_names_stay_text_everywhere(write, tmp_path, visit):
 
     page = visit(report.path)
     assert page.inner_text("h1") == SCRIPT
-    assert page.get_by_role("cell", name=SCRIPT, exact=True).count() >= 2
+    assert page.get_by_role("cell", name=SCRIPT, exact=True).count() >= 1
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert {path.parent for path in tmp_path.rglob("*.png")} == {tmp_path / "out" / "figures"}
     drawing = (tmp_path / "out" / "figures" / "timeline.svg").read_text()
     assert all(text in drawing for text in ("&lt;script&gt;", r"$\frac{1$", "_$control$", "心筋細胞"))
@@ -166,8 +165,8 @@ def test_a_reference_without_replicates_gives_no_interval_and_says_so(write, tmp
     reference = fit_reference(simulate_course(lines=1), FitOptions(max_padj=1)).reference
     timing = TimingResults(reference, score(simulate_cohort(lines=1), reference).table)
     text = write(write_cohort_report, tmp_path, "bare", CohortResults({"bare": timing})).path.read_text()
-    assert '<p class="warning">There are no intervals' in text
-    assert '<p class="warning">The reference is unvalidated' in text
+    assert '<p class="warning">Take as rough the dates that have no interval' in text
+    assert '<p class="warning">The error of bare was never measured' in text
     lines = samples.timeline(timing.scores, reference).figure.axes[0].collections[0].get_segments()
     assert [np.ptp(line[:, 0]) for line in lines] == [0] * 6
 
@@ -187,8 +186,8 @@ def test_a_cohort_that_cannot_be_dated_says_why(write, tmp_path):
         write_cohort_report, tmp_path, "empty", CohortResults({"heart": timed(empty, simulated_fit())})
     )
     assert "No sample was dated" in report.path.read_text()
-    assert "2 samples are too low in quality" in report.path.read_text()
-    assert not {"timeline", "on_trajectory"} & set(report.figures)
+    assert "<dt>not dated</dt><dd>2</dd>" in report.path.read_text()
+    assert "timeline" not in report.figures
 
 
 def test_gene_lists_and_no_results_at_all_still_give_a_report(write, tmp_path):

@@ -1,9 +1,10 @@
-from tests.assets.projects import command
+import re
+
+from tests.assets.projects import demo_project
 
 
-def test_every_page_of_the_demo_is_whole_in_a_browser(tmp_path, visit):
-    command("demo", tmp_path)
-    results = tmp_path / "results"
+def test_every_page_of_the_demo_is_whole_in_a_browser(visit):
+    results = demo_project() / "results"
     links = visit(results / "index.html").eval_on_selector_all(
         "td a", "a => a.map(a => a.getAttribute('href'))"
     )
@@ -15,3 +16,15 @@ def test_every_page_of_the_demo_is_whole_in_a_browser(tmp_path, visit):
         assert shown
         assert set(shown) == {file.stem for file in path.parent.glob("figures/*.png")}
         assert page.locator(".failed, .omitted").all_inner_texts() == []
+
+
+def test_the_demo_tells_good_delayed_and_contaminated_cultures_apart(visit):
+    results = demo_project() / "results"
+    faults = visit(results / "cohorts/simulated_cultures/report.html").locator(".faults li").all_inner_texts()
+    told = {re.search(r"all of (\w+)", fault)[1]: " ".join(fault.split()) for fault in faults}
+    assert told.keys() == {"with_stem_cells", "with_liver", "delayed"}
+    assert re.match(r"5 fail .*undifferentiated", told["with_stem_cells"])
+    assert re.match(r"5 review .*liver", told["with_liver"])
+    assert told["delayed"].startswith("5 review behind")
+    drifting = visit(results / "index.html").locator("tr", has_text="Drift in heart cultures")
+    assert drifting.locator("a").all_inner_texts() == ["simulated_cultures"]

@@ -6,38 +6,33 @@ from timescore_core.physiospace.mapping import map_study
 from timescore_core.physiospace.options import MapOptions
 from timescore_core.physiospace.scoring.scores import COLUMNS
 from timescore_core.report.contrasts import evidence, surest
-from timescore_core.report.findings import identities, leads_and_lags, limits, placings
+from timescore_core.report.delays import delay_summary, leads_and_lags
+from timescore_core.report.findings import identities, limits
 from timescore_core.simulate import simulate_atlas
 from timescore_core.timing.delay.comparison import Delay
-from timescore_core.timing.scoring.scores import SCORE_COLUMNS
 
 
 @pytest.mark.parametrize(
-    ("lag", "lower", "upper", "sentence"),
+    ("pattern", "lag", "lower", "upper", "sentence"),
     [
-        (2.0, 1.5, 2.5, "drug runs 2.00 days behind control (90% interval 1.50 to 2.50)."),
-        (-2.0, -2.5, -1.5, "drug runs 2.00 days ahead of control (90% interval 1.50 to 2.50)."),
-        (2.0, -0.5, 4.5, "drug has no clear lead or lag against control (lag 2.00 days,"),
-        (2.0, None, None, "drug appears 2.00 days behind control, but that may be chance: why."),
-        (None, None, None, "The lag of drug cannot be estimated: why."),
+        ("behind", 2.0, 1.5, 2.5, "drug runs 2.00 days behind control (90% interval 1.50 to 2.50)."),
+        ("ahead", -2.0, -2.5, -1.5, "drug runs 2.00 days ahead of control (90% interval 1.50 to 2.50)."),
+        ("ahead", -4.0, None, -3.0, "drug runs at least 3.00 days ahead of control."),
+        ("on_time", 2.0, -0.5, 4.5, "drug has no clear lead or lag against control: 2.00 days (90%"),
+        (None, 2.0, None, None, "drug appears 2.00 days behind control, but that may be chance: why."),
+        ("slower", 2.0, 1.5, 2.5, "drug runs slower than control, at 0.60 times its pace (at most 0.70)."),
+        ("arrested", 2.0, 1.5, 2.5, "drug stops at day 6.0 of the reference, while control goes on."),
+        ("left_lineage", None, None, None, "drug has left the lineage of control, so it has no lag: why."),
     ],
 )
-def test_a_lag_is_claimed_only_when_its_interval_leaves_out_zero(lag, lower, upper, sentence):
-    bounds = pl.DataFrame(
-        [(lag, lower, upper)], dict.fromkeys(("lag", "lower", "upper"), pl.Float64), orient="row"
-    )
-    words = {
-        "contrast": "drug",
-        "time_unit": "days",
-        "reason": "why",
-        "genes_different": 0,
-        "genes_tested": 1200,
-    }
-    table = bounds.with_columns(**{name: pl.lit(value) for name, value in words.items()})
+def test_a_lag_is_claimed_only_with_its_pattern(pattern, lag, lower, upper, sentence):
+    row = {"contrast": "drug", "pattern": pattern, "lag": lag, "lower": lower, "upper": upper}
+    row |= {"rate": 0.6, "rate_lower": None, "rate_upper": 0.7, "arrested_at": 6.0, "time_unit": "days"}
+    row |= {"reason": "why", "genes_different": 0, "genes_tested": 1200}
+    table = pl.DataFrame([row], schema_overrides={"pattern": pl.String, "lag": pl.Float64})
     (found,) = leads_and_lags(Delay(table, pl.DataFrame(), ()), "control")
     assert found.startswith(sentence)
     assert found.endswith("0 of 1,200 genes differ significantly.")
-    assert "why" in found
 
 
 @pytest.mark.parametrize(
@@ -65,10 +60,11 @@ def physioscores(*rows):
     return pl.DataFrame(table.to_dicts(), COLUMNS)
 
 
-def test_every_named_tissue_has_its_own_verdict():
-    table = physioscores(("a", "heart", 40.0, 0.01), ("a", "lung", 30.0, 0.7), ("a", "ESC", -20.0, 0.02))
+def test_a_near_tie_is_no_clear_call_and_each_tissue_has_its_own_verdict():
+    table = physioscores(("a", "heart", 40.0, 0.01), ("a", "lung", 37.0, 0.7), ("a", "ESC", -20.0, 0.02))
     (found,) = identities("atlas", table)
-    assert "lung (30.0; adjusted p 0.7, not significant)" in found
+    assert "points about equally towards heart" in found
+    assert "lung (37.0; adjusted p 0.7, not significant)" in found
     assert "ESC (-20.0; adjusted p 0.02)" in found
 
 
@@ -78,6 +74,7 @@ def test_a_significant_loss_is_told_though_the_top_tissue_is_noise():
     )
     assert surest(table, 1) == ["toxic"]
     assert next(identities("atlas", table)).endswith("It points significantly away from heart.")
+    assert "lung" not in " ".join(identities("atlas", table))
 
 
 @pytest.mark.parametrize(
@@ -94,23 +91,19 @@ def test_a_legend_says_what_the_tests_found(adjusted, words):
     assert words in evidence(table, "Dots")
 
 
-def test_a_sample_at_an_end_is_neither_pinned_there_nor_called_slow():
-    columns = ("sample_id", "status", "observed_time", "predicted_time", "lower", "upper")
-    rows = [
-        ("old", "at_end", 27, 15, 13, None),
-        ("young", "at_start", 0, 1.2, None, 2),
-        ("slow", "ok", 30, 7, 6, 8),
-        ("fast", "ok", 2, 5, 4, 6),
-        ("timely", "ok", 6, 5.5, 5, 6),
-    ]
-    shared = {"time_unit": "days", "calibrated_on": "lines"}
-    scores = pl.DataFrame([dict(zip(columns, row, strict=True)) | shared for row in rows], SCORE_COLUMNS)
-    inside, start, end, behind, ahead = placings(scores)
-    assert inside == "3 samples are placed between 5.0 and 7.0 days."
-    assert "(90% interval the start or before to 2.0), but may be any time earlier" in start
-    assert "(90% interval 13.0 to the end or beyond), but may be any time later" in end
-    assert behind.startswith("1 sample is behind") and behind.endswith(": slow.")
-    assert ahead.startswith("1 sample is ahead") and ahead.endswith(": fast.")
+def test_conditions_with_one_finding_share_one_sentence():
+    table = pl.DataFrame({"contrast": ["a", "b", "c", "d"], "genes_different": [3000, 4000, 0, None]})
+    table = table.with_columns(
+        **dict.fromkeys(("lag", "lower", "upper"), pl.lit(None, pl.Float64)),
+        reason=pl.lit("why"),
+        pattern=pl.lit(None, pl.String),
+    )
+    delay = Delay(table, pl.DataFrame(), ())
+    assert list(leads_and_lags(delay, "vehicle")) == ["The lag of a, b, c, d cannot be estimated: why."]
+    changed, alike, untested = delay_summary(delay, "vehicle")
+    assert changed.endswith("b 4,000, a 3,000.")
+    assert alike == "c looks the same as vehicle: no gene differs."
+    assert untested == "Too few replicates to compare with vehicle: d."
 
 
 def test_scores_with_no_baseline_are_worded_as_relative_to_the_others():

@@ -59,7 +59,7 @@ def test_the_index_links_each_report_and_gives_each_failure(tmp_path, visit):
     failed = IndexEntry("reference", "r", "failed", "No column <b>day</b>.")
     (tmp_path / "index.html").write_bytes(index_page([fresh, failed]))
     page = visit(tmp_path / "index.html")
-    assert "No column <b>day</b>." in page.locator("tr", has_text="failed").inner_text()
+    assert "No column <b>day</b>." in page.locator("tr", has_text="Could not be processed").inner_text()
     page.get_by_role("link", name=name).click()
     page.wait_for_url(report.path.as_uri())
     assert page.inner_text("h1") == name

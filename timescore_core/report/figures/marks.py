@@ -28,7 +28,7 @@ from timescore_core.report.style import (
 )
 from timescore_core.report.wording import natural
 
-MAX_NAMED, MAX_ROWS = 24, 60  # cultures that each get a row, and rows of their groups
+MAX_NAMED, MAX_ROWS = 24, 40  # cultures that each get a row, and rows of their groups
 MANY = 300  # points beyond which an SVG holds them as one image
 
 

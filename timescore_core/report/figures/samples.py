@@ -47,17 +47,16 @@ def timeline(scores: pl.DataFrame, reference: Reference) -> Plate:
         axes.hlines(part["y"], *_bounds(part, reference), color=look["color"], **faint)
         drawn = axes.scatter(part["predicted_time"], part["y"], **look, **points)
         handles += [] if "condition" in kind else [drawn]
-    for beyond, time, side in _open_ends(rows, reference, 0.012 * (last - first)):
+    recorded = rows.filter(pl.col("observed_time").is_between(first, last)).unique(["row", "observed_time"])
+    shown = np.concatenate([*_bounds(rows, reference), recorded["observed_time"].to_numpy()])
+    margin = 0.03 * max(np.ptp(shown), 0.1 * (last - first))
+    for beyond, time, side in _open_ends(rows, reference, margin / 2):
         if len(ends := beyond["row"].unique()):
             axes.plot(np.full(len(ends), time), ends, "<>"[side], color=GREY, markeredgewidth=0)
-    recorded = rows.filter(pl.col("observed_time").is_between(first, last)).unique(["row", "observed_time"])
     if recorded.height:
         x, y = recorded["observed_time"], recorded["row"]
         handles += axes.plot(x, y, "|", color=INK, ms=14 if is_grouped else 6, label="Recorded time")
     name_ticks(axes.yaxis, names, marks.MAX_ROWS, width=40)
-    lower, upper = _bounds(rows, reference)
-    shown = np.concatenate([lower, upper, recorded["observed_time"].to_numpy()])
-    margin = 0.03 * (last - first)
     axes.set(xlabel=f"Predicted time ({reference.time_unit})", ylim=(len(names) - 0.4, -0.6))
     axes.set_xlim(shown.min() - margin, shown.max() + margin)
     marks.time_axis(axes)
@@ -114,7 +113,8 @@ def against_recorded(scores: pl.DataFrame, reference: Reference) -> Plate:
     if rows.is_empty():
         raise TimescoreError("No dated sample has a recorded time.")
     figure, unit, handles = canvas(4.6, 5.6), reference.time_unit, []
-    axes, times = figure.subplots(), np.concatenate([reference.times, rows["observed_time"].to_numpy()])
+    times = np.concatenate([*_bounds(rows, reference), rows["observed_time"].to_numpy()])
+    axes, times = figure.subplots(), times if np.ptp(times) else reference.times
     marks.identity(axes, times)
     axes.axhspan(*reference.times[[0, -1]], color=WASH, zorder=-1, linewidth=0)
     gap = np.diff(np.unique(rows["observed_time"].to_numpy())).min(initial=np.ptp(times) / 14)

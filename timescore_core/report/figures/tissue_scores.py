@@ -36,7 +36,7 @@ from timescore_core.report.style import (
 )
 
 PANELS, HIGHEST, LOWEST, LINES = 6, 7, 4, 6
-_OUTLINES = {True: ("Significant", "-"), False: ("Not significant", "-"), None: ("Not tested", ":")}
+_OUTLINES = {True: ("Significant", "-"), False: ("Not significant", "-"), None: ("Not tested", "--")}
 _HOLLOW = ~pl.col("significant").fill_null(False)  # only a significant score is drawn filled
 _PLURIPOTENT = re.compile(r"(?<![a-z])(h?esc?|h?i?psc?|h?ips)s?(?![a-z])|pluripoten|embryonic.stem", re.I)
 

@@ -1,0 +1,47 @@
+"""Verdicts in a project: an asset, a table, a check, and a line of the index."""
+
+import json
+import re
+
+from tests.assets.projects import GENES, put, run, sql, table
+from timescore_core.simulate import simulate_cohort
+
+
+def contaminated():
+    """28 of 32 cultures."""
+    conditions = ["clean", *(f"dirty{letter}" for letter in "ABCDEFG")]
+    mixed_in = dict.fromkeys(conditions[1:], ("pluripotent", 0.1))
+    lags = dict.fromkeys(conditions, 0)
+    return simulate_cohort(genes=GENES, lines=4, times=(12,), lags=lags, contaminants=mixed_in)
+
+
+def index_row(project, name):
+    page = (project / "results/index.html").read_text()
+    return next(" ".join(re.sub(r"<[^>]+>", " ", row).split()) for row in page.split("<tr>") if name in row)
+
+
+def test_a_contaminated_cohort_does_not_pass_until_the_criteria_allow_it(project):
+    check = "SELECT passed, finding FROM checks WHERE name = 'dirty' AND check_name = 'cultures_pass'"
+    failed = "SELECT sample_id FROM verdicts WHERE cohort = 'dirty' AND verdict = 'fail'"
+    put(project, "cohorts/dirty", contaminated(), expect="heart")
+    run(project)
+    assert {name for (name,) in sql(project, failed)} == {
+        n for n in contaminated().sample_ids if "dirty" in n
+    }
+    ((passed, finding),) = sql(project, check)
+    assert not passed and "28 fail" in finding
+    assert "28 fail" in index_row(project, "dirty") and "undifferentiated" in index_row(project, "dirty")
+    shares = "SELECT sum(fraction) FROM composition WHERE cohort = 'dirty' GROUP BY sample_id"
+    assert [round(total, 4) for (total,) in sql(project, shares)] == [1] * 32
+
+    for file in project.glob(".timescore/store/cohorts/dirty*/timing_scores*/record.json"):
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"created": "2020-06-15T12:00:00+00:00"}))
+    with (project / "timescore.toml").open("a") as config:
+        config.write("max_pluripotent = 0.5\n")
+    put(project, "cohorts/dirty", contaminated(), expect="heart", min_correlation=0.1)  # it is scored again
+    run(project)
+    assert sql(project, failed) == []
+    assert all(
+        "max_pluripotent = 0.5" in text for text in table(project, "cohorts/dirty/verdicts.tsv")["criteria"]
+    )
+    assert re.search(r"2020-06-1\d scored", index_row(project, "dirty"))

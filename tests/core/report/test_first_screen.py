@@ -1,0 +1,136 @@
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+
+import numpy as np
+import polars as pl
+import pytest
+
+from tests.fits import simulated_fit
+from timescore_core.batches.means import batch_means
+from timescore_core.checking.batch import check
+from timescore_core.checking.options import CheckOptions
+from timescore_core.physiospace.compendia.building import build_compendium
+from timescore_core.physiospace.mapping import map_study
+from timescore_core.physiospace.options import MapOptions, SignatureOptions
+from timescore_core.report import answer
+from timescore_core.report.cohort import CohortResults, TimingResults, VerdictResults, write_cohort_report
+from timescore_core.report.cultures import culture_rows
+from timescore_core.report.figures import tissue_maps, tissue_scores
+from timescore_core.report.index import IndexEntry, index_page
+from timescore_core.simulate import GERM_LAYERS, simulate_cohort, simulate_stages
+
+SCRIPT = "<script>alert(1)</script>"
+
+
+@cache
+def cell_types():
+    return build_compendium(simulate_stages(), SignatureOptions(precursor=map("=".join, GERM_LAYERS.items())))
+
+
+def checked(study, **options):
+    return check(study, cell_types(), {"heart": simulated_fit().reference}, CheckOptions(**options))
+
+
+def results_of(found):
+    verdicts = VerdictResults(found, "types", lineages=["heart"])
+    return CohortResults({"heart": TimingResults(simulated_fit())}, verdicts=verdicts)
+
+
+@cache
+def faulty():
+    lags = {"control": 0, "late": 2, SCRIPT: 0}
+    study = simulate_cohort(lines=12, times=(10,), lags=lags, contaminants={SCRIPT: ("pluripotent", 0.08)})
+    return checked(study, expect="heart")
+
+
+def test_the_answer_is_on_the_first_screen_with_no_column_off_the_edge(write, tmp_path, visit):
+    page = visit(write(write_cohort_report, tmp_path, "batch", results_of(faulty())).path)
+    page.set_viewport_size({"width": 1280, "height": 800})
+    assert page.locator(".tally dd").all_inner_texts() == list(map(str, faulty().counts.values()))
+    worst, late, *_ = page.locator(".faults li").all_inner_texts()
+    assert f"undifferentiated cells; the limit is 1% — all of {SCRIPT} (12 cultures)" in worst
+    assert "behind" in late and "late" in late
+    rows = page.locator("#cultures tbody tr")
+    assert rows.nth(5).bounding_box()["y"] < 750
+    assert rows.locator(".verdict").all_inner_texts() == sorted(
+        faulty().table["verdict"], key=["fail", "review", "pass"].index
+    )
+    page.get_by_role("button", name="Looks like").click()
+    assert (
+        rows.first.locator("td").first.inner_text() == faulty().table.sort("predicted_time")[0, "sample_id"]
+    )
+    assert "max_pluripotent\t0.01" in page.inner_text("main")
+    assert "late (12 cultures): 12 needed review; 12 heart" in page.inner_text("#results")
+    for width in (1280, 1160, 390):
+        page.set_viewport_size({"width": width, "height": 800})
+        box = rows.first.locator(".reason").bounding_box()
+        assert box["x"] + box["width"] <= width
+
+
+def test_another_lineage_is_named_with_the_day_from_which_it_shows():
+    kidney = checked(simulate_cohort("kidney", times=(0, 10, 12), lags={"control": 0}))
+    main, _ = answer.contents(culture_rows(results_of(kidney)), ["heart"])
+    assert main.startswith("Kidney, not heart, from day 10 on (6 cultures)") and main.endswith("not dated.")
+
+
+@pytest.mark.parametrize(
+    ("dates", "words"),
+    [
+        ([(15.0, 13.0, None), (15.0, 14.0, None)], "like day 13 or later, where the reference ends"),
+        ([(1.2, None, 2.0)], "like day 2 or earlier"),
+        ([(7.0, 6.0, 8.0), (15.0, 14.0, None)], "like day 7 to 15, and 1 may be later"),
+        ([(26.0, 20.0, 33.0), (29.5, 22.0, 36.0)], "like day 26 to 29.5 (about 4 weeks)"),
+    ],
+)
+def test_a_date_at_an_end_is_not_pinned_there(dates, words):
+    schema = dict.fromkeys(("predicted_time", "lower", "upper"), pl.Float64)
+    table = pl.DataFrame(dates, schema, orient="row").with_columns(
+        time_unit=pl.lit("days"), status=pl.lit("")
+    )
+    assert answer.stage(table) == words
+
+
+def test_a_large_score_that_failed_its_test_has_no_colour():
+    scores = map_study(simulate_cohort(), cell_types(), MapOptions(by="condition", baseline="control"))
+    is_weakest = pl.col("score").abs() == pl.col("score").abs().min()
+    table = scores.table.with_columns(
+        significant=is_weakest, padj=pl.when(is_weakest).then(0.01).otherwise(0.5)
+    )
+    image = tissue_maps.clustered(replace(scores, table=table), cell_types()).figure.axes[1].images[0]
+    assert image.get_array().compressed().tolist() == table.filter("significant")["score"].to_list()
+    for shown, solid in ((table, 1), (table.with_columns(significant=None, padj=None).cast(table.schema), 0)):
+        bars = tissue_scores.ranked(shown).figure.axes[0].patches
+        assert sum(bar.get_facecolor()[3] > 0 for bar in bars) == solid
+
+
+def test_purity_is_that_of_the_expected_type_on_the_last_day():
+    study = simulate_cohort("liver", lines=2, times=(2, 12), lags={"control": 0})
+    for expect, purity in (("heart", 0), ("liver", 1)):
+        (row,) = batch_means(checked(study, expect=expect)).filter(field="", measure="purity").to_dicts()
+        assert (row["cell_type"], row["cultures"]) == (expect, 2)
+        assert row["mean"] == pytest.approx(purity, abs=0.05)
+
+
+def test_the_index_charts_an_operator_in_any_letter_case_and_fits_a_phone(tmp_path, visit):
+    good, entries, means = faulty().samples["condition"] == "control", [], []
+    for number in range(6):
+        column, name = (("Operator", SCRIPT), ("operator", SCRIPT.upper()))[number % 2]
+        operators = pl.Series(column, np.where(np.arange(len(good)) % 12 < 6, name, "Ben"))
+        # In the last batch, one operator's cultures are the delayed ones.
+        is_late = (faulty().samples["condition"] == "late") & (operators == name)
+        kept = (good & (operators == "Ben") | is_late) if number == 5 else good
+        sheet = faulty().samples.select("sample_id", operators).filter(kept)
+        found = replace(faulty(), table=faulty().table.filter(kept), samples=sheet)
+        means.append(batch_means(found).with_columns(cohort=pl.lit(f"b{5 - number}")))
+        when = datetime(2025, 1, 1 + number)
+        entries.append(IndexEntry("cohort", f"b{5 - number}", "fresh", verdicts=found.counts, date=when))
+    (tmp_path / "index.html").write_bytes(index_page(entries[::-1], pl.concat(means[::-1])))
+    page = visit(tmp_path / "index.html")
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.locator("tr", has_text="Drift").locator("td").first.all_inner_texts() == ["b0"]
+    assert page.locator("summary").all_inner_texts() == [f"By operator drift {SCRIPT}"]
+    page.locator("summary").click()
+    assert page.locator("details h3").all_inner_texts() == [f"{SCRIPT}, heart", "Ben, heart"]
+    assert page.locator("details svg").first.locator("circle, .drift").count() == 6
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
