@@ -22,6 +22,7 @@ from timescore_core.threads import blocks, in_threads
 
 MIN_DISPERSION = 1e-8
 _MAX_STEPS = 50
+_MIN_EXCESS = 1e-4  # of the Poisson variance; below it, rounding outweighs the slope of the likelihood
 
 
 def max_dispersion(samples: int) -> float:
@@ -105,6 +106,7 @@ def _maximise(
         predict(design, coefficients[gene], work.mean)
         for i in range(len(y)):
             work.mean[i] = max(exp(work.mean[i] + offsets[i]), MIN_MEAN)
+        lowest = bounds[0] if precision > 0 else max(log(_MIN_EXCESS / work.mean.mean()), bounds[0])
         x0 = x1 = x2 = trial = start
         f0 = f1 = f2 = first = -np.inf
         for steps in range(_MAX_STEPS):
@@ -122,12 +124,12 @@ def _maximise(
             elif steps == 1:
                 trial = 2 * x0 - x1
             else:
-                trial, settled = _next_trial(x0, x1, x2, f0, f1, f2, bounds)
+                trial, settled = _next_trial(x0, x1, x2, f0, f1, f2, (lowest, bounds[1]))
                 if settled:
                     break
         # DESeq2 keeps the start unless the search gains a millionth of the likelihood.
         if precision > 0 or f0 - first >= abs(first) * 1e-6:
-            logs[gene] = trial
+            logs[gene] = trial if trial > lowest else bounds[0]
 
 
 @inlined

@@ -50,18 +50,42 @@ class Design(NamedTuple):
 def additive_design(terms: Terms, samples: int) -> Design:
     """`~ 1 + term + ...`. A term with one value is left out, and confounded terms are refused."""
     design = _encode(terms, samples)
-    if _is_confounded(design):
+    if is_confounded(design):
         culprits = next(
             names
             for size in range(2, len(terms) + 1)
             for names in combinations(terms, size)
-            if _is_confounded(_encode({name: terms[name] for name in names}, samples))
+            if is_confounded(_encode({name: terms[name] for name in names}, samples))
         )
         raise TimescoreError(
             f"The columns {' and '.join(repr(name) for name in culprits)} are confounded: one follows, "
             "wholly or in part, from the rest, so their effects cannot be told apart. Leave one of them out."
         )
     return design
+
+
+def with_curve(design: Design, values: Floats, knots: Floats) -> Design:
+    """Add a piecewise-linear effect of `values`. Two knots bear on a sample, however many there are."""
+    if len(knots) < 2:
+        return design
+    position = np.interp(values, knots, np.arange(len(knots)))
+    piece = np.minimum(position.astype(np.intp), len(knots) - 2)
+    along = position - piece
+    columns = design.width + np.array([np.maximum(piece - 1, 0), piece])
+    return _extended(design, columns, np.array([(1 - along) * (piece > 0), along]), len(knots) - 1)
+
+
+def with_column(design: Design, values: Floats) -> Design:
+    """Add a last column, unscaled, so that its coefficient is the effect of one unit."""
+    return _extended(design, np.full((1, len(values)), design.width), values[None], 1)
+
+
+def _extended(design: Design, columns: Indices, entries: Floats, width: int) -> Design:
+    return design._replace(
+        columns=np.vstack([design.columns, columns]).astype(np.uint32),
+        entries=np.vstack([design.entries, entries]),
+        width=design.width + width,
+    )
 
 
 def _encode(terms: Terms, samples: int) -> Design:
@@ -86,5 +110,5 @@ def _encode(terms: Terms, samples: int) -> Design:
     )
 
 
-def _is_confounded(design: Design) -> bool:
+def is_confounded(design: Design) -> bool:
     return bool(np.linalg.matrix_rank(design.matrix()) < design.parameters)
