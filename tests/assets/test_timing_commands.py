@@ -104,3 +104,13 @@ def test_fit_never_removes_the_users_files(folder, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     assert timescore(*fit, tmp_path).returncode == 0
     assert (tmp_path / "notes.txt").read_text() == "mine" and (folder / "cohort/counts.csv").exists()
+
+
+def test_delay_writes_each_times_lag_and_a_report(folder):
+    cohort, times, report = write(simulate_cohort(), folder / "late"), folder / "times.tsv", folder / "lags"
+    options = ["--by", "condition", "--baseline", "control", "--by-time", times, "--report", report]
+    done = timescore("delay", cohort, "--reference", folder / "heart", *options)
+    assert printed(done)["pattern"].to_list() == ["behind"] and "Conditions: 1 of 1" in done.stderr
+    assert pl.read_csv(times, separator="\t")["lag"].to_list() == pytest.approx([2] * 3, abs=0.6)
+    assert (report / "figures" / "lags_by_time.tsv").read_bytes() == times.read_bytes()
+    assert "days behind control" in (report / "report.html").read_text(encoding="utf-8")

@@ -21,8 +21,9 @@ def cohort():
     return ts.Study(tuple(counts["gene_id"]), counts.drop("gene_id").to_numpy(), samples, "counts")
 
 
-def assert_as_released(result, name):
+def assert_as_released(result, name, changed=()):
     expected = pl.read_csv(MODELS / "expected" / f"{name}.tsv", separator="\t", infer_schema=False)
+    expected = expected.drop(changed)
     found = result.table.select(expected.columns)
     expected = expected.with_columns(
         pl.col(name) == "true" for name, kind in found.schema.items() if kind == pl.Boolean
@@ -45,7 +46,9 @@ def test_a_reference_opens_whole_and_gives_the_same_dates_and_lags():
     assert fit.genes["selected"].sum() == len(fit.reference.temporal)
     assert_dates_as_released(fit.reference)
     options = ts.DelayOptions(by="condition", baseline="control")
-    assert_as_released(ts.estimate_delay(cohort(), fit.reference, options), "delay")
+    found = ts.estimate_delay(cohort(), fit.reference, options)
+    assert_as_released(found, "delay", changed=("lower", "upper", "reason"))  # the changelog says why
+    assert found.table["lower"].item() < 2 < found.table["upper"].item()
 
 
 def test_a_reference_of_one_sample_a_day_gives_the_same_dates():

@@ -44,21 +44,22 @@ def batch_results(
     options = make_options(DelayOptions, {"by": "condition"} | settings)
     if options.baseline is not None and not is_time_column(str(options.by), options.time):
         baseline = Study.of_sheet(checked.samples, "log").label(str(options.by), options.baseline)
-        results = _compared(replace(results, baseline=baseline), dataset, settings, options)
+        results = _compared(replace(results, baseline=baseline), dataset, settings, options, compendium)
     return results, {name: folder / "reference.npz" for name, folder in folders.items()}
 
 
 def _compared(
-    results: CohortResults, dataset: Path, settings: Settings, options: DelayOptions
+    results: CohortResults, dataset: Path, settings: Settings, options: DelayOptions, compendium: Compendium
 ) -> CohortResults:
     """On the reference that dates most cultures."""
-    from timescore_core.timing.delay.comparison import estimate_delay
+    from timescore_core.checking.conditions import compare_conditions
 
     try:
         if not (name := next(iter(results.dating), None)):
             raise TimescoreError("no reference dates any of the cultures.")
         show_notes([f"Comparing each condition with {results.baseline}, gene by gene."])
-        delay = estimate_delay(load_study(dataset, settings), results.timing[name].reference, options)
+        study, reference = load_study(dataset, settings), results.timing[name].reference
+        delay = compare_conditions(study, reference, options, compendium.profiles)
     except TimescoreError as error:
         show_notes([f"No comparison of the conditions: {error}"])
         return replace(results, declined={"comparison of the conditions": str(error)})

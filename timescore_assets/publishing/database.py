@@ -34,6 +34,7 @@ TABLES = {
     "possible_swaps": f"{_SCORED}, sample_id TEXT",
     "reference_ranking": "cohort TEXT, reference TEXT",
     "delay": f"{_SCORED}, contrast TEXT, lag DOUBLE, lower DOUBLE, upper DOUBLE",
+    "delay_by_time": f"{_SCORED}, contrast TEXT, observed_time DOUBLE, lag DOUBLE",
     "delay_tissues": f"{_SCORED}, compendium TEXT, contrast TEXT, points_to TEXT",
     "delay_physioscores": f"{_SCORED}, compendium TEXT, contrast TEXT, signature TEXT, score DOUBLE",
     "physioscores": f"{_MAPPED}, {_PHYSIO}",

@@ -19,7 +19,7 @@ OUT_OF_DATE = "OUT_OF_DATE.txt"
 _EXPORTED = (
     *("verdicts", "composition", "identities"),
     *("scores", "possible_swaps", "reference_ranking", "physioscores", "drivers"),
-    *("delay", "delay_genes", "delay_tissues", "tissue_naming"),
+    *("delay", "delay_by_time", "delay_genes", "delay_tissues", "tissue_naming"),
 )
 
 

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from timescore_core.timing.delay.comparison import Delay
 
 MAX_NAMED, MAX_COMPENDIA = 6, 4
-_IS_CLEAR = ((pl.col("lower") > 0) | (pl.col("upper") < 0)).fill_null(False)
+MAX_GENES = 10  # a condition
+_IS_CLEAR = (pl.col("pattern") != "on_time").fill_null(False)
+_DEPARTURES = {"left_lineage": "has left the lineage of", "other_composition": "differs in composition from"}
 
 
 def delay_section(page: Page, name: str, timing: TimingResults, baseline: str) -> None:
@@ -26,8 +28,16 @@ def delay_section(page: Page, name: str, timing: TimingResults, baseline: str) -
     table = timing.delay.table
     page.section("Conditions")
     page.bullets(leads_and_lags(timing.delay, baseline))
+    if timing.delay.by_time["observed_time"].drop_nulls().n_unique() > 1:
+        page.figure("lags_by_time", "Behind, slower or stuck", lags.by_time, timing.delay, baseline)
     page.figure("lags", "Delayed or different", lags.lags, timing.delay, baseline)
     page.table("Lags", table, f"On the reference {name}. A positive lag is behind {baseline}.")
+    page.table("Lags at each recorded time", timing.delay.by_time, "A bound has only one of lower and upper.")
+    page.table(
+        "The genes that differ most",
+        _leading_genes(timing.delay.genes),
+        "Beyond any lag. A shrunken fold change discounts what rests on few reads, or on one line.",
+    )
     different = table.filter(pl.col("genes_different") > 0)
     for compendium, scores in list(timing.delay_tissues.items())[:MAX_COMPENDIA]:
         # Where no gene differs there is only noise to map.
@@ -43,9 +53,9 @@ def delay_summary(delay: Delay, baseline: str) -> Iterator[str]:
         pl.col("genes_different"),
     )
     for row in table.filter(_IS_CLEAR).head(MAX_NAMED // 2).iter_rows(named=True):
-        yield _lag(row | {"clear": True, "reason": None}, baseline)
+        yield _finding(row, baseline)
     if more := table.filter(_IS_CLEAR)["contrast"][MAX_NAMED // 2 :].to_list():
-        yield f"Also ahead of or behind {baseline}: {listing(more, MAX_NAMED)}."
+        yield f"Also out of step with {baseline}: {listing(more, MAX_NAMED)}."
     if (changed := table.filter(genes > 0)).height:
         counts = (f"{name} {count:,}" for name, count in changed["contrast", "genes_different"].rows())
         yield f"Genes that differ from {baseline}, beyond any delay: {listing(counts, MAX_NAMED)}."
@@ -60,9 +70,10 @@ def delay_summary(delay: Delay, baseline: str) -> Iterator[str]:
 def leads_and_lags(delay: Delay, baseline: str) -> Iterator[str]:
     """A sentence a condition. Those that lack a lag for one reason share one."""
     table = delay.table.with_columns(clear=_IS_CLEAR)
-    rows = table.drop_nulls("lag").sort("clear", pl.col("lag").abs(), descending=True, maintain_order=True)
+    is_told = pl.col("lag").is_not_null() | pl.col("clear")
+    rows = table.filter(is_told).sort("clear", pl.col("lag").abs(), descending=True, maintain_order=True)
     for row in rows.head(MAX_NAMED).iter_rows(named=True):
-        sentence = _lag(row, baseline)
+        sentence = _finding(row, baseline)
         if (genes := row["genes_different"]) is not None:
             sentence += (
                 f" With predicted time accounted for, {genes:,} of {row['genes_tested']:,} genes differ "
@@ -71,18 +82,20 @@ def leads_and_lags(delay: Delay, baseline: str) -> Iterator[str]:
         yield sentence
     if rows.height > MAX_NAMED:
         yield f"The table of lags has {counted(rows.height - MAX_NAMED, 'more condition')}."
-    for alike in table.filter(pl.col("lag").is_null()).partition_by("reason"):
+    for alike in table.filter(~is_told).partition_by("reason"):
         yield f"The lag of {listing(alike['contrast'], MAX_NAMED)} cannot be estimated: {alike['reason'][0]}."
 
 
 def delay_methods(lags: pl.DataFrame) -> Iterator[str]:
-    from timescore_core.timing.delay.comparison import FDR
+    from timescore_core.timing.delay.differences import FDR
 
     if units := " or ".join(lags.drop_nulls("lag")["replicates"].unique().sort()):
         yield (
-            "A condition's lag is how far its mean of predicted minus recorded time falls below the "
-            f"baseline's. Its 90% interval is a t interval with {units} as the replicates, widened for "
-            "uneven pace between the reference's timepoints."
+            "A condition's lag is how far its mean predicted time falls below the baseline's at the same "
+            f"recorded time. Its 90% interval is a t interval with {units} as the replicates, widened for "
+            "uneven pace between the reference's timepoints. Samples at an end of the reference gave "
+            "one-sided bounds. No lag, a steady lag, another pace and an arrest were fitted by generalised "
+            "least squares, and the simplest that the replicates supported was kept."
         )
     if lags["genes_tested"].count():
         yield (
@@ -91,14 +104,48 @@ def delay_methods(lags: pl.DataFrame) -> Iterator[str]:
         )
 
 
-def _lag(row: dict[str, Any], baseline: str) -> str:
-    name, lag, unit = row["contrast"], row["lag"], row["time_unit"]
-    size = f"{abs(lag):.2f} {unit} {'behind' if lag > 0 else 'ahead of'} {baseline}"
-    if row["lower"] is None or row["upper"] is None:
+def _leading_genes(genes: pl.DataFrame) -> pl.DataFrame:
+    from timescore_core.timing.delay.differences import FDR, SHRUNKEN
+
+    change = pl.col(SHRUNKEN).fill_null(
+        pl.when(pl.count(SHRUNKEN).over("contrast") == 0).then("log2_fold_change")
+    )
+    ranked = genes.filter(pl.col("padj") < FDR).sort("contrast", -change.abs(), "gene_id", nulls_last=True)
+    return ranked.group_by("contrast", maintain_order=True).head(MAX_GENES).drop("pvalue")
+
+
+def _finding(row: dict[str, Any], baseline: str) -> str:
+    from timescore_core.timing.delay.course import ONE_TIME
+
+    name, pattern, lag, unit = row["contrast"], row["pattern"], row["lag"], row["time_unit"]
+    if pattern in _DEPARTURES:
+        return f"{name} {_DEPARTURES[pattern]} {baseline}, so it has no lag: {row['reason']}."
+    if pattern == "arrested":
+        stage = f"{unit[:-1]} {row['arrested_at']:.1f}"
+        return f"{name} stops at {stage} of the reference, while {baseline} goes on."
+    if pattern in ("slower", "faster"):
+        pace = "" if row["rate"] is None else f", at {row['rate']:.2f} times its pace"
+        return (
+            f"{name} runs {pattern} than {baseline}{pace}{_interval(row['rate_lower'], row['rate_upper'])}."
+        )
+    lower, upper, side = row["lower"], row["upper"], "behind" if lag > 0 else "ahead of"
+    size = f"{abs(lag):.2f} {unit} {side} {baseline}"
+    if pattern is None:
         return f"{name} appears {size}, but that may be chance: {row['reason']}."
-    note = f" Note that {row['reason']}." if row["reason"] else ""
-    if row["clear"]:
-        near, far = sorted((abs(row["lower"]), abs(row["upper"])))
-        return f"{name} runs {size} (90% interval {near:.2f} to {far:.2f}).{note}"
-    bounds = f"90% interval {row['lower']:.2f} to {row['upper']:.2f}"
-    return f"{name} has no clear lead or lag against {baseline} (lag {lag:.2f} {unit}, {bounds}).{note}"
+    if pattern == "on_time":
+        return (
+            f"{name} has no clear lead or lag against {baseline}: {lag:.2f} {unit}{_interval(lower, upper)}."
+        )
+    if lag < 0:
+        lower, upper = (None if bound is None else -bound for bound in (upper, lower))
+    if upper is None and lower is not None and lower > 0:
+        sentence = f"{name} runs at least {lower:.2f} {unit} {side} {baseline}."
+    else:
+        sentence = f"{name} runs {size}{_interval(lower, upper)}."
+    return f"{sentence} {ONE_TIME.capitalize()}." if ONE_TIME in (row["reason"] or "") else sentence
+
+
+def _interval(lower: float | None, upper: float | None) -> str:
+    if lower is None:
+        return "" if upper is None else f" (at most {upper:.2f})"
+    return f" (at least {lower:.2f})" if upper is None else f" (90% interval {lower:.2f} to {upper:.2f})"

@@ -54,3 +54,9 @@ class ScoreOptions(TimeOptions):
 @dataclass(frozen=True)
 class DelayOptions(ScoreOptions, ContrastOptions):
     """A contrast between conditions, and how their samples are scored."""
+
+    shrink: int = option(50, "Also give shrunken fold changes for this many of the genes that differ most.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_between("shrink", self.shrink, 0, inf)

@@ -5,9 +5,9 @@ from timescore_core.physiospace.compendia.building import build_compendium
 from timescore_core.physiospace.mapping import map_study
 from timescore_core.physiospace.options import MapOptions
 from timescore_core.physiospace.scoring.scores import COLUMNS
-from timescore_core.report.contrasts import evidence, surest
+from timescore_core.report.contrasts import across_contrasts, evidence, surest
 from timescore_core.report.delays import delay_summary, leads_and_lags
-from timescore_core.report.findings import identities, limits
+from timescore_core.report.findings import identities, limits, weak_scores
 from timescore_core.simulate import simulate_atlas
 from timescore_core.timing.delay.comparison import Delay
 
@@ -66,6 +66,14 @@ def test_a_near_tie_is_no_clear_call_and_each_tissue_has_its_own_verdict():
     assert "points about equally towards heart" in found
     assert "lung (37.0; adjusted p 0.7, not significant)" in found
     assert "ESC (-20.0; adjusted p 0.02)" in found
+
+
+@pytest.mark.parametrize(("pvalue", "is_weak"), [(0.05, True), (0.001, False)])
+def test_one_pass_among_many_contrasts_is_called_weak(pvalue, is_weak):
+    rows = [("drug", "lung", 16.0, pvalue), *((f"other {n}", "lung", 30.0, 0.5) for n in range(9))]
+    table = across_contrasts(physioscores(*rows).with_columns(pvalue="padj"), 0.1)
+    assert ("lung in drug" in " ".join(weak_scores(table))) == is_weak
+    assert ("towards lung" in " ".join(identities("atlas", table))) != is_weak
 
 
 def test_a_significant_loss_is_told_though_the_top_tissue_is_noise():

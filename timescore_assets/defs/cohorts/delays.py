@@ -11,12 +11,13 @@ from timescore_assets.registry.models import Registry
 from timescore_assets.store.declarations import Output
 from timescore_assets.store.steps import Step
 from timescore_assets.store.warehouse import Warehouse
-from timescore_core.errors import TimescoreError
+from timescore_core.checking.conditions import compare_conditions
+from timescore_core.errors import TimescoreError, listing
 from timescore_core.library import map_fold_changes
 from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.options import MapOptions
 from timescore_core.times import is_time_column
-from timescore_core.timing.delay.comparison import Delay, estimate_delay
+from timescore_core.timing.delay.comparison import Delay
 from timescore_core.timing.options import DelayOptions
 from timescore_core.timing.reference.model import Reference
 
@@ -29,16 +30,17 @@ def has_conditions(dataset: Dataset) -> bool:
     return has_samples(dataset) and by is not None and baseline is not None and not is_time_column(by, time)
 
 
-@cohorts.asset(code_version="1", settings=(DelayOptions,), when=has_conditions, slow=True, figure="lags")
+@cohorts.asset(code_version="2", settings=(DelayOptions,), when=has_conditions, slow=True, figure="lags")
 def delay(
     step: Step,
     raw_tables: Step,
     timing_scores: list[Step],
+    composition: list[Step],
     summary: Step,
     warehouse: Warehouse,
     registry: Registry,
 ) -> Output:
-    """Each condition's lag, and the genes that differ beyond it.
+    """Whether each condition is behind, slower or stuck, and the genes that differ beyond that.
 
     On the best reference only: on another lineage's, a mere delay would look like a difference.
     """
@@ -50,19 +52,25 @@ def delay(
         return declined(TimescoreError("No reference dates any of the samples."))
     (champion,) = (one.champion for one in timing_scores if one.node.against == best)
     reference = Reference.load(registry.folder(champion))
+    composed = [one for one in composition if one.has_rows]
+    fullest = min(composed, key=lambda one: one.record["facts"]["mean_unexplained"], default=None)
+    profiles = Compendium.load(registry.folder(fullest.champion)).profiles if fullest else None
     try:
         study = stored.compared(warehouse, raw_tables, sheet)
-        found = estimate_delay(study, reference, replace(options, only=()))
+        found = compare_conditions(study, reference, replace(options, only=()), profiles)
     except TimescoreError as error:
         return declined(error)
     estimated = found.table["lag"].count()
     headline = f"On {best}, a lag is estimable for {estimated} of {found.table.height} conditions."
+    if patterns := found.table.drop_nulls("pattern")["contrast", "pattern"].rows():
+        headline += f" Patterns: {listing(f'{name} {pattern}' for name, pattern in patterns)}."
     used = {"reference": pl.lit(best), "model_version": pl.lit(champion.number, pl.Int64)}
-    tables = {"delay": found.table.with_columns(**used), "delay_genes": found.genes.with_columns(**used)}
+    tables = {"delay": found.table, "delay_by_time": found.by_time, "delay_genes": found.genes}
+    tables = {name: table.with_columns(**used) for name, table in tables.items()}
     return Output(headline, tables, {"conditions": found.table.height, "estimable": estimated}, found.notes)
 
 
-@cohorts.asset(code_version="1", settings=(MapOptions,), champions="compendium", slow=True)
+@cohorts.asset(code_version="2", settings=(MapOptions,), champions="compendium", slow=True)
 def delay_tissues(step: Step, delay: Step, warehouse: Warehouse, registry: Registry) -> Output:
     """The tissue that each condition's remaining difference points to."""
     if not delay.record["rows"].get("delay_genes"):

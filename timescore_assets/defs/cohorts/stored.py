@@ -64,7 +64,7 @@ def verdicts(
 
 
 def with_delay(warehouse: Warehouse, timing: TimingResults, delay: Step, mapped: list[Step]) -> TimingResults:
-    lags, genes = (warehouse.table(delay, name) for name in ("delay", "delay_genes"))
+    lags, genes, times = (warehouse.table(delay, name) for name in ("delay", "delay_genes", "delay_by_time"))
     tables = [warehouse.table(step, "delay_physioscores", origin=True) for step in mapped if step.has_rows]
     parts = {p["compendium"][0]: p[COLUMNS.names()] for t in tables for p in t.partition_by("compendium")}
-    return replace(timing, delay=Delay(lags, genes, delay.record["notes"]), delay_tissues=parts)
+    return replace(timing, delay=Delay(lags, genes, delay.record["notes"], times), delay_tissues=parts)

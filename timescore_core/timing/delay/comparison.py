@@ -1,34 +1,41 @@
 """Delayed or different? Each condition's lag, and the genes that differ beyond it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from timescore_core.errors import TimescoreError, listing
-from timescore_core.genes.identifiers import symbols
 from timescore_core.study import Study
 from timescore_core.threads import one_blas_thread
 from timescore_core.times import is_time_column
-from timescore_core.timing.delay.differences import by_counts, by_residuals, in_both, interpolation_allowance
-from timescore_core.timing.delay.lag import estimate_lag
+from timescore_core.timing.delay.course import BOTH_AT_AN_END, Course, compare_courses
+from timescore_core.timing.delay.departures import Shares
+from timescore_core.timing.delay.differences import FDR, SHRUNKEN, differing_genes
 from timescore_core.timing.options import DelayOptions
-from timescore_core.timing.reference.model import Normalized, Reference
-from timescore_core.timing.scoring.scores import score
+from timescore_core.timing.reference.model import Reference
+from timescore_core.timing.scoring.contents import KnownContents
+from timescore_core.timing.scoring.scores import SCORE_COLUMNS, score
 
-FDR = 0.05
-MIN_MEAN = 10  # counts; in other units, a gene need only vary
 MAX_CONDITIONS = 200
 
 _COLUMNS = pl.Schema(
     {"contrast": pl.String}
     | dict.fromkeys(("lag", "lower", "upper"), pl.Float64)
     | dict.fromkeys(("groups", "genes_different", "genes_tested"), pl.Int64)
-    | dict.fromkeys(("time_unit", "replicates", "reason"), pl.String)
+    | dict.fromkeys(("time_unit", "replicates", "reason", "pattern"), pl.String)
+    | dict.fromkeys(("rate", "rate_lower", "rate_upper", "arrested_at"), pl.Float64)
+)
+_TIME_COLUMNS = pl.Schema(
+    {"contrast": pl.String}
+    | dict.fromkeys(("observed_time", "lag", "lower", "upper", "baseline_time", "condition_time"), pl.Float64)
+    | dict.fromkeys(("baseline_samples", "condition_samples"), pl.Int64)
+    | dict.fromkeys(("time_unit", "reason"), pl.String)
 )
 _GENE_COLUMNS = pl.Schema(
     dict.fromkeys(("contrast", "gene_id", "symbol"), pl.String)
-    | dict.fromkeys(("log2_fold_change", "pvalue", "padj"), pl.Float64)
+    | dict.fromkeys(("log2_fold_change", "pvalue", "padj", SHRUNKEN), pl.Float64)
 )
 
 
@@ -37,6 +44,8 @@ class Delay:
     table: pl.DataFrame  # one row a condition
     genes: pl.DataFrame  # one row a condition and tested gene
     notes: tuple[str, ...]
+    by_time: pl.DataFrame = field(default_factory=_TIME_COLUMNS.to_frame)  # a condition and recorded time
+    scores: pl.DataFrame = field(default_factory=SCORE_COLUMNS.to_frame)  # that the lags rest on
 
     @property
     def fold_changes(self) -> pl.DataFrame:
@@ -56,7 +65,14 @@ class Delay:
 
 
 @one_blas_thread()
-def estimate_delay(study: Study, reference: Reference, options: DelayOptions) -> Delay:
+def estimate_delay(
+    study: Study,
+    reference: Reference,
+    options: DelayOptions,
+    contents: Callable[[Study], tuple[KnownContents, Shares]] | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Delay:
+    """`contents` says what a compendium finds in the samples. `progress` hears of each condition done."""
     if not options.by or options.baseline is None:
         raise TimescoreError("A delay needs --by (the column of conditions) and --baseline (the control).")
     if is_time_column(options.by, options.time):
@@ -76,26 +92,38 @@ def estimate_delay(study: Study, reference: Reference, options: DelayOptions) ->
     lines = study.column(group) if group else pl.Series([""] * len(conditions))
     if unnamed := study.samples["sample_id"].filter(lines.is_null() & conditions.is_not_null()).to_list():
         raise TimescoreError(f"Column '{group}' is empty for {listing(unnamed)}. Fill it in.")
-    scores, normalized = score(study, reference, options), reference.normalize(study)
+    known, shares = contents(study) if contents else (None, None)
+    scores, normalized = score(study, reference, options, known), reference.normalize(study)
     samples = scores.table.with_columns(condition=conditions, line=lines).with_row_index("column")
 
-    rows, genes, notes = [], [pl.DataFrame(schema=_GENE_COLUMNS)], list(scores.notes)
+    rows, by_time, genes, notes = [], [], [_GENE_COLUMNS.to_frame()], list(scores.notes)
     for contrast in contrasts:
         both = samples.filter(pl.col("condition").is_in([baseline, contrast])).sort("sample_id")
         used, replicates = _with_units(both.with_columns(treated=pl.col("condition") == contrast))
-        lag = estimate_lag(used, reference.times, replicates == "paired lines", reference.settings.intervals)
-        tested = _test_genes(used, replicates, normalized, reference)
-        row = vars(lag) | {"contrast": contrast, "time_unit": reference.time_unit, "replicates": replicates}
+        course, named = compare_courses(used, reference, shares), {"contrast": contrast}
+        row = course.summary | named | {"time_unit": reference.time_unit, "replicates": replicates}
+        by_time += [one | named | {"time_unit": reference.time_unit} for one in course.by_time]
+        same_stage = row.get("lag") is None or row["pattern"] == "on_time"
+        tested = differing_genes(
+            _staged(used, course), replicates, normalized, reference, same_stage, options.shrink
+        )
         if tested is None:
             notes.append(f"{contrast}: too few replicates to test genes.")
         else:
             row |= {"genes_different": (tested["padj"] < FDR).sum(), "genes_tested": tested.height}
-            genes.append(tested.with_columns(contrast=pl.lit(contrast)).select(*_GENE_COLUMNS))
-        if lag.reason:
-            notes.append(f"{contrast}: {'' if lag.groups else 'lag not estimable; '}{lag.reason}.")
+            genes.append(tested.with_columns(contrast=pl.lit(contrast)))
+        if row["reason"]:
+            notes.append(f"{contrast}: {'' if row['groups'] else 'lag not estimable; '}{row['reason']}.")
         if unpaired := sorted(set(both["line"]) - set(used["line"])):
             notes.append(f"{contrast}: lines with one condition only are left out: {listing(unpaired)}.")
         rows.append(row)
+        if progress:
+            progress(len(rows), len(contrasts))
+    if unassigned := samples.filter(pl.col("condition").is_null())["sample_id"].to_list():
+        notes.append(f"Left out, as '{conditions.name}' is empty: {listing(unassigned)}.")
+    untimed = samples.filter(pl.col("observed_time").is_null())["sample_id"].to_list()
+    if 0 < len(untimed) < samples.height:
+        notes.append(f"Left out of the lags, as they have no recorded time: {listing(untimed)}.")
     if lines.n_unique() > 1:
         notes.append(f"Lines are taken from column '{group}'.")
     else:
@@ -106,8 +134,11 @@ def estimate_delay(study: Study, reference: Reference, options: DelayOptions) ->
         notes.append(
             f"{incomplete:,} genes lack a value in some sample, and are not tested where it takes part."
         )
-    table = pl.DataFrame(rows, schema=_COLUMNS).with_columns(pl.col(pl.Float64).round(6))
-    return Delay(table, pl.concat(genes), tuple(notes))
+    table, times = (
+        pl.DataFrame(found, schema=columns).with_columns(pl.col(pl.Float64).round(6))
+        for found, columns in ((rows, _COLUMNS), (by_time, _TIME_COLUMNS))
+    )
+    return Delay(table, pl.concat(genes, how="diagonal"), tuple(notes), times, scores.table)
 
 
 def _with_units(samples: pl.DataFrame) -> tuple[pl.DataFrame, str]:
@@ -120,31 +151,10 @@ def _with_units(samples: pl.DataFrame) -> tuple[pl.DataFrame, str]:
     return samples.with_columns(unit="line"), "lines"
 
 
-def _test_genes(
-    samples: pl.DataFrame, replicates: str, normalized: Normalized, reference: Reference
-) -> pl.DataFrame | None:
-    """Samples at an end or off the trajectory count too, at their nearest time: they may be what differs."""
-    samples = samples.filter(pl.col("status") != "low_quality")
-    paired = replicates == "paired lines"
-    if paired:
-        samples = samples.filter(pl.col("treated").n_unique().over("line") == 2)
-    if samples["treated"].n_unique() < 2:
-        return None
-    study = normalized.study.take_samples(samples["column"].to_numpy())
-    tested = np.ptp(study.values, axis=1) > 0
-    if study.units == "counts":
-        tested &= study.values.mean(axis=1) >= MIN_MEAN
-    if not tested.any():
-        return None
-    expected = reference.expected(samples["nearest_time"].to_numpy())[normalized.genes]
-    residuals = normalized.values[:, samples["column"].to_numpy()] - expected
-    allowance = interpolation_allowance(reference, samples)[normalized.genes]
-    tests = by_residuals(residuals[tested], allowance[tested], samples, paired)
-    if tests and study.units == "counts" and replicates != "lines":
-        # PyDESeq2 takes one culture's samples as independent, so the lines' residuals must agree with it.
-        tests = in_both(by_counts(study.values[tested], samples, reference.times) or tests, tests)
-    if tests is None:
-        return None
-    ids = study.take_genes(tested).genes
-    columns = dict(zip(list(_GENE_COLUMNS)[1:], (list(ids), symbols(ids), *tests), strict=True))
-    return pl.DataFrame(columns, schema_overrides={"symbol": pl.String}).fill_nan(None)
+def _staged(samples: pl.DataFrame, course: Course) -> pl.DataFrame:
+    """Where both conditions are at an end of the reference, their nearest times tell no stages apart."""
+    beyond = [row["observed_time"] or 0.0 for row in course.by_time if row["reason"] == BOTH_AT_AN_END]
+    time, nearest = pl.col("observed_time").fill_null(0.0), pl.col("nearest_time")
+    return samples.with_columns(
+        pl.when(time.is_in(beyond)).then(nearest.mean().over(time)).otherwise(nearest)
+    )

@@ -1,90 +1,73 @@
-"""How far one condition runs behind another, with lines as the replicates."""
+"""How far one condition runs behind another at each recorded time, on average, and at what pace."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
-import polars as pl
-from scipy.special import stdtrit
 
-from timescore_core.arrays import Floats
-from timescore_core.timing.reference.settings import IntervalSettings
+from timescore_core.arrays import Floats, Mask
+from timescore_core.timing.delay.stages import Estimate, Stages
 
 LAB_PACE = 0.5  # how much faster or slower than the reference's a lab's protocol may run
 
 
-@dataclass(frozen=True)
-class Lag:
-    lag: float | None = None  # positive when behind the baseline
-    lower: float | None = None
-    upper: float | None = None
-    groups: int = 0
-    reason: str | None = None  # why a figure is missing, or the interval wide
+@dataclass(frozen=True, eq=False)
+class Lags:
+    """The condition beside its baseline, at some of the condition's recorded times. Positive is behind."""
 
+    stages: Stages
+    times: Floats
+    of_condition: Floats  # times x cells: the weights that give its stage
+    of_baseline: Floats
+    gaps: Floats  # to the baseline's nearest recorded time
 
-def estimate_lag(samples: pl.DataFrame, timepoints: Floats, paired: bool, intervals: IntervalSettings) -> Lag:
-    """`samples` has the score columns, `unit` (the replicate) and `treated`."""
-    if samples["observed_time"].is_null().all():
-        samples = samples.with_columns(observed_time=0.0)
-    samples = samples.drop_nulls("observed_time")
-    if samples["treated"].n_unique() < 2:
-        return Lag(reason="only one of the conditions has recorded times")
-    leads = _leads(samples)
-    by_unit = leads.group_by("unit", "treated").agg(pl.col("lead").mean()).sort("unit")
-    if paired:
-        by_unit = by_unit.filter(pl.len().over("unit") == 2)
-    baseline, treated = (
-        by_unit.filter(pl.col("treated") == flag)["lead"].to_numpy() for flag in (False, True)
-    )
-    if not len(baseline) or not len(treated):
-        return Lag(
-            reason="at the times to compare, too many samples are undated or at an end of the reference"
-        )
+    @classmethod
+    def of(cls, stages: Stages) -> Self:
+        """Between its own recorded times the baseline is interpolated."""
+        cells, known = np.eye(len(stages.times)), stages.times[~stages.treated]
+        times = stages.times[stages.treated]
+        baseline = np.column_stack([np.interp(times, known, cell[~stages.treated]) for cell in cells])
+        gaps = np.abs(np.subtract.outer(times, known)).min(axis=1)
+        return cls(stages, times, cells[stages.treated], baseline, gaps)
 
-    lag, groups = float(baseline.mean() - treated.mean()), by_unit["unit"].n_unique()
-    parts = [baseline - treated] if paired else [baseline, treated]
-    if min(map(len, parts)) < 2:
-        return Lag(lag, groups=groups, reason="an interval needs two replicates of each condition")
-    gap = 0.0 if _share_a_time(leads) else float(np.ptp(_by_condition(leads, "observed_time")))
-    margins = _welch_margin(parts, intervals.level), _pace_margin(leads, timepoints, intervals.pace)
-    margin = float(np.linalg.norm([*margins, LAB_PACE * gap]))
-    reason = (
-        "the conditions share no recorded time, so the lab's own pace widens the interval" if gap else None
-    )
-    return Lag(lag, lag - margin, lag + margin, groups, reason)
+    def at(self, kept: Mask) -> Self:
+        arrays = {name: array[kept] for name, array in vars(self).items() if name != "stages"}
+        return replace(self, **arrays)
 
+    @property
+    def condition(self) -> Floats:
+        return self.of_condition @ self.stages.means
 
-def _leads(samples: pl.DataFrame) -> pl.DataFrame:
-    """Predicted less recorded time, centred at each recorded time, since a lab's pace differs by stage."""
-    matched = _share_a_time(samples)
-    inside = (pl.col("status") == "ok") | (pl.col("lower").is_not_null() & pl.col("upper").is_not_null())
-    # Where most samples are beyond an end, the few that are not would understate the lag.
-    samples = samples.filter(inside & (inside.mean().over("observed_time", "treated") > 0.5))
-    samples = samples.with_columns(lead=pl.col("predicted_time") - pl.col("observed_time"))
-    if not matched:
-        return samples
-    means = samples.group_by("observed_time", "treated").agg(centre=pl.col("lead").mean())
-    centres = (
-        means.filter(pl.len().over("observed_time") == 2).group_by("observed_time").agg(pl.mean("centre"))
-    )
-    return samples.join(centres, "observed_time").with_columns(lead=pl.col("lead") - pl.col("centre"))
+    @property
+    def baseline(self) -> Floats:
+        """Beyond its own recorded times it is taken to keep the reference's pace."""
+        return self.times + self.of_baseline @ (self.stages.means - self.stages.times)
 
+    @property
+    def weights(self) -> Floats:
+        return self.of_baseline - self.of_condition
 
-def _share_a_time(samples: pl.DataFrame) -> bool:
-    return bool(samples.select((pl.col("treated").n_unique().over("observed_time") == 2).any()).item())
+    @property
+    def cells(self) -> Mask:
+        return np.asarray(self.weights.any(axis=0))
 
+    @property
+    def open_sides(self) -> Mask:
+        """Times x 2: whether the lag may be any lower, and any higher."""
+        return np.array([self.stages.open_sides(row) for row in self.weights], dtype=bool).reshape(-1, 2)
 
-def _by_condition(samples: pl.DataFrame, column: str) -> Floats:
-    return samples.group_by("treated").agg(pl.mean(column))[column].to_numpy()
+    def mean(self) -> Estimate:
+        lag = float(np.mean(self.baseline - self.condition))
+        return self.stages.estimate(lag, self.weights.mean(axis=0), LAB_PACE * float(self.gaps.mean()))
 
-
-def _welch_margin(parts: list[Floats], level: float) -> float:
-    variances = np.array([max(part.var(ddof=1), 1e-12) / len(part) for part in parts])
-    df = variances.sum() ** 2 / np.sum(variances**2 / [len(part) - 1 for part in parts])
-    return float(stdtrit(df, (1 + level) / 2) * np.sqrt(variances.sum()))
-
-
-def _pace_margin(leads: pl.DataFrame, timepoints: Floats, pace: float) -> float:
-    """Uneven pace between timepoints misplaces all replicates alike. Only further stages average it out."""
-    times = leads["predicted_time"].to_numpy()
-    steps = np.diff(timepoints)[np.searchsorted(timepoints[1:-1], times)]
-    return float(pace * steps.mean() * np.sqrt(2 / leads["observed_time"].n_unique()))
+    def rate(self) -> Estimate:
+        """The condition's slope on recorded time over the baseline's, if the baseline clearly advances."""
+        centred = self.times - self.times.mean()
+        advance, weights = float(centred @ self.baseline), centred @ self.of_baseline
+        if len(self.times) < 2 or not weights.any() or advance <= self.stages.margin(weights, -1):
+            return Estimate()
+        rate = float(centred @ self.condition) / advance
+        weights = (centred @ self.of_condition - rate * weights) / advance
+        if all(self.stages.open_sides(weights)):
+            return Estimate()
+        return self.stages.estimate(rate, weights, LAB_PACE * rate * float(centred @ self.gaps) / advance)

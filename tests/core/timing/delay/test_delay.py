@@ -3,14 +3,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from scipy import stats
 
 from tests.fits import simulated_fit
+from timescore_core import SignatureOptions, build_compendium
+from timescore_core.checking.conditions import compare_conditions
 from timescore_core.errors import TimescoreError
-from timescore_core.simulate import simulate_cohort
+from timescore_core.simulate import simulate_atlas, simulate_cohort
 from timescore_core.timing.delay.comparison import estimate_delay
 from timescore_core.timing.options import DelayOptions
-from timescore_core.timing.scoring.scores import score
 
 OPTIONS = DelayOptions(by="condition", baseline="control")
 
@@ -28,22 +28,6 @@ def paired_cohort(times=(4, 6, 8), delay=2):
     samples = pl.concat(part.samples for part in parts).with_columns(pl.col("cell_line").str.slice(-1))
     values = np.random.default_rng(0).poisson(np.hstack([part.values for part in parts]))
     return replace(parts[0], values=values, samples=samples)
-
-
-@pytest.mark.parametrize("paired", [False, True])
-def test_the_lag_is_a_t_interval_over_lines(paired):
-    cohort = replace(paired_cohort(), units="linear") if paired else simulate_cohort()
-    scores = score(cohort, simulated_fit().reference).table.join(cohort.samples, on="sample_id")
-    means = scores.group_by("condition", "cell_line").agg(pl.col("predicted_time").mean()).sort("cell_line")
-    groups = [means.filter(condition=name)["predicted_time"] for name in ("control", "delayed")]
-    test = stats.ttest_rel(*groups) if paired else stats.ttest_ind(*groups, equal_var=False)
-    row = delay_of(cohort).table.row(0, named=True)
-    lower, upper = test.confidence_interval(0.9)
-    margin = np.hypot((upper - lower) / 2, 2 / 3 * np.sqrt(2 / 3))  # steps of two days, seen on three days
-    assert (row["lower"], row["upper"]) == pytest.approx(
-        (lower + upper) / 2 + np.array([-margin, margin]), abs=1e-5
-    )
-    assert row["lag"] == pytest.approx(2, abs=0.3)
 
 
 @pytest.mark.parametrize(
@@ -65,26 +49,15 @@ def test_changed_genes_are_found_and_merely_delayed_ones_are_not(make):
     assert 1.2 < changes.median() < np.log2(6) + 0.3  # the VST shrinks changes at these depths
 
 
-@pytest.mark.filterwarnings("ignore:As the residual degrees of freedom")
-def test_paired_counts_have_pydeseq2s_fold_changes_and_no_smaller_pvalues():
-    from pydeseq2.dds import DeseqDataSet
-    from pydeseq2.ds import DeseqStats
-
-    cohort = paired_cohort(times=(6,), delay=0)  # one stage, so the design needs no term for time
-    genes = delay_of(cohort).genes
-    rows = [cohort.genes.index(gene) for gene in genes["gene_id"]]
-    fitted = DeseqDataSet(
-        counts=cohort.values[rows].T.astype(int),
-        metadata=cohort.samples.to_pandas().rename(index=str),
-        design="~ cell_line + condition",
-        quiet=True,
-        n_cpus=1,
-    )
-    fitted.deseq2()
-    test = DeseqStats(fitted, contrast=["condition", "delayed", "control"], quiet=True, n_cpus=1)
-    test.summary()
-    np.testing.assert_allclose(genes["log2_fold_change"], test.results_df["log2FoldChange"], atol=1e-3)
-    assert not np.any(genes["pvalue"].to_numpy() < test.results_df["pvalue"].to_numpy() - 1e-3)
+def test_pydeseq2_shrinks_the_largest_changes_of_paired_counts():
+    cohort = paired_cohort()
+    changed = np.flatnonzero(cohort.values.min(axis=1) > 5)[:30]
+    cohort.values[np.ix_(changed, (cohort.column("condition") == "delayed").to_numpy())] *= 3
+    genes = estimate_delay(cohort, simulated_fit().reference, replace(OPTIONS, shrink=10)).genes
+    largest = genes.filter(pl.col("padj") < 0.05).sort(-pl.col("log2_fold_change").abs()).head(10)
+    ratios = largest["shrunken_log2_fold_change"] / largest["log2_fold_change"]
+    assert ratios.count() == genes["shrunken_log2_fold_change"].count() == 10
+    assert 0.8 < ratios.median() < 1
 
 
 def test_one_line_a_condition_gives_a_lag_but_no_interval_or_test():
@@ -124,11 +97,12 @@ def test_a_labs_own_pace_is_no_lag():
     assert row["lower"] < 0 < row["upper"] and "share no recorded time" in row["reason"]
 
 
-def test_a_time_when_most_samples_are_beyond_the_end_is_left_out():
+def test_a_time_when_most_samples_are_beyond_the_end_is_left_out_and_named():
     cohort = simulate_cohort(times=(6, 30))
     slowest = simulate_cohort(times=(10,), seed=5).values
     cohort.values[:, [1, 7]] = slowest[:, :2]  # one straggler of each condition on day 30
-    assert delay_of(cohort).table["lag"][0] == pytest.approx(2, abs=0.4)
+    row = delay_of(cohort).table.row(0, named=True)
+    assert row["lag"] == pytest.approx(2, abs=0.4) and "at 30 days, both conditions" in row["reason"]
 
 
 @pytest.mark.parametrize("name", ["iPSC_line", "Donor ID", "CellLine"])
@@ -139,3 +113,20 @@ def test_lines_are_found_under_other_names(name):
         samples=cohort.samples.rename({"cell_line": name}).insert_column(1, pl.lit("x").alias("baseline")),
     )
     assert delay_of(renamed).table.equals(delay_of(cohort).table)
+
+
+def test_another_lineage_is_no_lag():
+    cohort = simulate_cohort(times=(2, 8, 10), lags={"control": 0, "t": 0})
+    liver = simulate_cohort("liver", times=(2, 8, 10), lags={"control": 0, "t": 0})
+    cohort.values[:, 9:] = liver.values[:, 9:]
+    row = delay_of(cohort).table.row(0, named=True)
+    assert (row["pattern"], row["lag"], row["rate"]) == ("left_lineage", None, None)
+
+
+def test_foreign_cells_are_another_composition_and_a_lag_alone_is_not():
+    lags, foreign = {"control": 0, "late": 3, "mixed": 0}, {"mixed": ("liver", 0.35)}
+    cohort = simulate_cohort(times=(7, 10), lags=lags, contaminants=foreign)
+    profiles = build_compendium(simulate_atlas(), SignatureOptions(by="tissue")).profiles
+    late, mixed = compare_conditions(cohort, simulated_fit().reference, OPTIONS, profiles).table.to_dicts()
+    assert late["pattern"] == "behind"
+    assert (mixed["pattern"], mixed["lag"]) == ("other_composition", None) and "liver" in mixed["reason"]

@@ -1,0 +1,90 @@
+"""Recorded times at which a condition is no longer what its baseline is, so that a lag means nothing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.special import stdtrit
+
+from timescore_core.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Departure:
+    pattern: str  # `left_lineage` or `other_composition`
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Shares:
+    """What a compendium finds in the samples besides the reference's lineage."""
+
+    table: pl.DataFrame  # `sample_id`, `cell_type` and `fraction`
+    least: float  # the difference in one type's share that makes another composition
+
+
+def find_departures(samples: pl.DataFrame, shares: Shares | None, level: float) -> dict[float, Departure]:
+    """By the condition's recorded time, against the baseline's nearest."""
+    readable = samples.filter(pl.col("status") != "low_quality")
+    baseline, found = readable.filter(~pl.col("treated")), {}
+    for condition in readable.filter("treated").partition_by("observed_time") if baseline.height else ():
+        time = condition["observed_time"][0]
+        gap = (pl.col("observed_time") - time).abs()
+        beside = baseline.filter(gap == gap.min())
+        if departure := (
+            _left_lineage(condition, beside)
+            or (shares and _other_shares(condition, beside, shares, level))
+            or _more_mixed(condition, beside)
+        ):
+            found[time] = departure
+    return found
+
+
+def _left_lineage(condition: pl.DataFrame, baseline: pl.DataFrame) -> Departure | None:
+    if _excess(condition, baseline, "off_trajectory") <= 0.5:
+        return None
+    return Departure("left_lineage", f"it has left the lineage ({_example(condition, 'off_trajectory')})")
+
+
+def _more_mixed(condition: pl.DataFrame, baseline: pl.DataFrame) -> Departure | None:
+    if abs(excess := _excess(condition, baseline, "mixed")) <= 0.5:
+        return None
+    whose, samples = ("its", condition) if excess > 0 else ("only the baseline's", baseline)
+    return Departure("other_composition", f"{whose} cultures are mixed ({_example(samples, 'mixed')})")
+
+
+def _other_shares(
+    condition: pl.DataFrame, baseline: pl.DataFrame, shares: Shares, level: float
+) -> Departure | None:
+    own, theirs = (
+        shares.table.join(samples["sample_id", "unit"], "sample_id").pivot(
+            "cell_type", index="unit", values="fraction", aggregate_function="mean", sort_columns=True
+        )
+        for samples in (condition, baseline)
+    )
+    if min(own.height, theirs.height) < 2:
+        return None
+    first, second = own.drop("unit").to_numpy(), theirs.drop("unit").to_numpy()
+    differences = np.abs(first.mean(axis=0) - second.mean(axis=0))
+    differences *= differences > _margins(first, second, level)
+    if differences[largest := int(differences.argmax())] < shares.least:
+        return None
+    return Departure(
+        "other_composition",
+        f"{first[:, largest].mean():.0%} of its RNA is {own.columns[largest + 1]}, "
+        f"against {second[:, largest].mean():.0%} of the baseline's",
+    )
+
+
+def _margins(first: Floats, second: Floats, level: float) -> Floats:
+    variance = sum(part.var(axis=0, ddof=1) / len(part) for part in (first, second))
+    return np.asarray(stdtrit(len(first) + len(second) - 2, (1 + level) / 2) * np.sqrt(variance))
+
+
+def _excess(condition: pl.DataFrame, baseline: pl.DataFrame, status: str) -> float:
+    own, theirs = ((samples["status"] == status).to_numpy().mean() for samples in (condition, baseline))
+    return float(own - theirs)
+
+
+def _example(samples: pl.DataFrame, status: str) -> str:
+    return ": ".join(samples.filter(status=status)["sample_id", "reason"].row(0))
