@@ -1,12 +1,14 @@
 """A cohort's report: the answer on the first screen, then the figures behind it, then the record."""
 
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import polars as pl
 
+from timescore_core.physiospace.options import MapOptions
 from timescore_core.report import answer, delays, findings, first_screen
+from timescore_core.report.contrasts import across_contrasts
 from timescore_core.report.cultures import culture_rows
 from timescore_core.report.page import Page, Report
 from timescore_core.report.quotable import cohort_methods
@@ -22,7 +24,7 @@ def write_cohort_report(
     folder: Path | str, name: str, results: CohortResults, provenance: Mapping[str, str] = {}
 ) -> Report:
     page, cultures, dating = Page(folder, "cohort", name), culture_rows(results), results.dating
-    tissues = {name: found for name, found in results.tissues.items() if found.scores.table.height}
+    tissues = _with_evidence(results)
     baseline = results.baseline or "the baseline"
     compared = {name: timing for name, timing in results.timing.items() if timing.delay}
     differences = [s for t in compared.values() if t.delay for s in delays.delay_summary(t.delay, baseline)]
@@ -53,6 +55,15 @@ def write_cohort_report(
     page.section("Record")
     _record(page, results, provenance)
     return page.write()
+
+
+def _with_evidence(results: CohortResults) -> dict[str, TissueResults]:
+    fdr = (results.mapping or MapOptions()).fdr
+    return {
+        name: replace(one, scores=replace(one.scores, table=across_contrasts(one.scores.table, fdr)))
+        for name, one in results.tissues.items()
+        if one.scores.table.height
+    }
 
 
 def _summary(
@@ -125,10 +136,10 @@ def _tissues(page: Page, name: str, found: TissueResults, suffix: str, is_told: 
     table = found.scores.table
     page.section(f"Tissues of {name}")
     page.bullets(() if is_told else findings.identities(name, table))
-    page.say(findings.limits([table]))
-    page.figure(
-        f"physioscores{suffix}", "PhysioScores", tissue_maps.clustered, found.scores, found.compendium
-    )
+    page.say(*findings.weak_scores(table), findings.limits([table]))
+    if table["significant"].fill_null(True).any():  # or it would be all grey
+        draw_map = tissue_maps.clustered
+        page.figure(f"physioscores{suffix}", "PhysioScores", draw_map, found.scores, found.compendium)
     if table["time"].drop_nulls().n_unique() > 1:
         page.figure(f"tissues_over_time{suffix}", "PhysioScores over time", tissue_scores.over_time, table)
         if any(map(tissue_scores.is_pluripotent, found.compendium.signatures)):

@@ -39,6 +39,21 @@ def change(table: pl.DataFrame) -> str:
     return f"the change from {baseline}" if (baseline := baseline_name(table)) else "the change"
 
 
+def across_contrasts(table: pl.DataFrame, fdr: float) -> pl.DataFrame:
+    """A score that passes its own contrast's test, but not an adjustment over all of them, becomes `weak`.
+
+    Among many contrasts some pass by chance, and a page that shows them all would single those out.
+    """
+    from timescore_core.counts.fdr import benjamini_hochberg
+
+    if table["contrast"].n_unique() < 2 or not table["significant"].any():
+        return table.with_columns(weak=False)
+    weak = pl.col("significant").fill_null(False) & pl.Series(
+        benjamini_hochberg(table["pvalue"].to_numpy()) > fdr
+    )
+    return table.with_columns(weak=weak, significant=pl.col("significant") & ~weak)
+
+
 def surest(table: pl.DataFrame, count: int) -> list[str]:
     """The contrasts with the lowest adjusted p. A score's size says little, so it only breaks ties."""
     best = table.group_by("contrast").agg(pl.min("padj"), -pl.max("score"))

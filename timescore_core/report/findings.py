@@ -63,12 +63,26 @@ def _unlabelled(scores: pl.DataFrame) -> pl.DataFrame:
 def identities(name: str, physioscores: pl.DataFrame) -> Iterator[str]:
     """What each change points to. A time series is told by its last timepoint."""
     table = physioscores.drop_nulls("score").sort("score", descending=True, maintain_order=True)
+    contrasts = table["contrast"].n_unique()
+    if contrasts > 1 and not table["significant"].fill_null(True).any():
+        yield f"On {name}, none of the {contrasts:,} changes points significantly to or from a tissue."
+        return
     timed = table["time"].null_count() == 0
     told = table.sort("time")["contrast"].tail(1).to_list() if timed else surest(table, MAX_CONTRASTS)
     for contrast in told:
         yield f"On {name}, {_identity(table.filter(contrast=contrast))}"
-    if more := table["contrast"].n_unique() - len(told):
+    if more := contrasts - len(told):
         yield f"The scores on {name} cover {counted(more, 'more contrast')}."
+
+
+def weak_scores(table: pl.DataFrame) -> Iterator[str]:
+    """`table` is from `across_contrasts`."""
+    if (weak := table.filter("weak").sort("padj", maintain_order=True)).height:
+        named = (f"{row['signature']} in {contrast_name(row)}" for row in weak.iter_rows(named=True))
+        yield (
+            f"Weak, and shown here as not significant: {listing(named, 4)}. Each passes the test of its own "
+            f"contrast, but not once all {table['contrast'].n_unique():,} contrasts are allowed for."
+        )
 
 
 def limits(physioscores: Sequence[pl.DataFrame]) -> str:

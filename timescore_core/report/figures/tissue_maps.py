@@ -87,8 +87,8 @@ def strongest(table: pl.DataFrame, count: int) -> list[str]:
 
 def _limit(table: pl.DataFrame, column: str) -> float:
     """Full colour is kept for significant scores. Untested ones reach under half of it."""
-    sizes = table.filter("significant")[column].abs().to_numpy()
-    return float(np.nanmax(sizes if len(sizes) else table[column].abs().to_numpy() / UNTESTED, initial=1))
+    largest = float(np.nanmax(table[column].abs().to_numpy(), initial=1))
+    return largest if table["significant"].any() else largest / UNTESTED
 
 
 def _cells(
