@@ -34,10 +34,8 @@ def lags(delay: Delay, baseline: str = "the baseline") -> Plate:
     counts = ["not tested" if count is None else f"{count:,}" for count in rows["genes_different"]]
     right.bar_label(bars, counts, padding=2, fontsize=6.5)
     for row, pattern in rows["row", "pattern"].rows() if has_lags else ():
-        place = {"transform": left.get_yaxis_transform(), "va": "center", "fontsize": 6.5}
-        left.text(
-            1.02, row, _words(pattern) or ("not estimable" if rows["lag"][row] is None else ""), **place
-        )
+        words = _words(pattern) or ("not estimable" if rows["lag"][row] is None else "")
+        left.text(1.02, row, words, transform=left.get_yaxis_transform(), va="center", fontsize=6.5)
     name_ticks(left.yaxis, rows["contrast"].to_list(), MAX_CONDITIONS)
     left.set(
         xlabel=f"Lag behind {shorten(baseline, 20)} ({rows['time_unit'][0]})", ylim=(rows.height - 0.4, -0.6)

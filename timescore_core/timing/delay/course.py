@@ -93,7 +93,7 @@ def _comparable(lags: Lags, samples: pl.DataFrame, rows: dict[float, Row]) -> La
         rows[time] |= _columns(one.mean()) | {"baseline_time": float(one.baseline[0])}
         is_replicated = lags.stages.is_replicated(one.cells)
         rows[time]["reason"] = _UNREPLICATED if not is_replicated else _AT_AN_END if sides.any() else None
-    lags = lags.at(~lags.open_sides.all(axis=1))
+    lags = lags.at(lags.open_sides.sum(axis=1) < 2)
     for time in set(lags.stages.times[lags.cells].tolist()) - set(own.tolist()):
         rows[time]["reason"] = "the baseline's samples stand in for it at nearby times"
     return lags if len(lags.times) else None
@@ -102,7 +102,7 @@ def _comparable(lags: Lags, samples: pl.DataFrame, rows: dict[float, Row]) -> La
 def _summary(lags: Lags | None) -> Row:
     if lags is None:
         return {"groups": 0, "reasons": []}
-    stages, closed, reasons = lags.stages, lags.at(~lags.open_sides.any(axis=1)), []
+    stages, closed, reasons = lags.stages, lags.at(lags.open_sides.sum(axis=1) == 0), []
     pattern = choose_pattern(lags) if stages.is_replicated(lags.cells) else None
     # A steady lag is the same at the times that only bound it. Any other's mean needs them all.
     is_steady = pattern is None or pattern.is_steady

@@ -75,7 +75,7 @@ def _courses(baseline: Floats) -> Iterator[_Course]:
     count, always = len(baseline), np.ones(len(baseline))
     yield _Course("on_time", 0, always)
     for first in range(0, count - 1, -(-count // _MAX_KNOTS)):
-        after = 1.0 * (np.arange(count) >= first)
+        after = (np.arange(count) >= first).astype(np.float64)
         earliest = baseline[first - 1] if first else -np.inf
         within = earliest, max(baseline[first], earliest + 1e-6)
         yield _Course("arrest", 1, 1 - after, (after,), last_within=within)

@@ -38,9 +38,9 @@ class Scatter:
         squares, log_determinants = np.zeros((2, len(correlations)))
         sets, members = np.unique(stages.present, axis=0, return_inverse=True)
         for index, cells in enumerate(map(np.flatnonzero, sets)):
-            own, block = residuals[members.ravel() == index][:, cells], (..., *np.ix_(cells, cells))
-            precision = np.linalg.inv(correlations[block])
-            information[block] += len(own) * precision
+            own = residuals[members.ravel() == index][:, cells]
+            precision = np.linalg.inv(correlations[:, cells[:, None], cells])
+            information[:, cells[:, None], cells] += len(own) * precision
             scores[:, cells] += precision @ own.sum(axis=0)
             squares += np.einsum("kij,ij->k", precision, own.T @ own)
             log_determinants -= len(own) * np.linalg.slogdet(precision)[1]

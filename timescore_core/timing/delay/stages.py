@@ -87,7 +87,8 @@ class Stages:
         Uneven pace between timepoints misplaces all samples of a stage alike, whatever their condition.
         """
         position = np.interp(stages, self.timepoints, np.arange(len(self.timepoints)))
-        return np.outer(self.uneven, self.uneven) * np.exp(-2 * np.subtract.outer(position, position) ** 2)
+        alike = np.exp(-2 * np.subtract.outer(position, position) ** 2)
+        return np.asarray(np.outer(self.uneven, self.uneven) * alike)
 
     def estimate(self, value: float, weights: Floats, other_margin: float = 0.0) -> Estimate:
         """The interval of a `value` that moves with the cells' means by these `weights`."""
