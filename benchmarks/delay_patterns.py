@@ -19,7 +19,7 @@ EFFECTS = {
     "slower": lambda days, stop: np.rint(0.6 * days),
     "arrested": lambda days, stop: np.minimum(days, stop),
 }
-REFERENCES, DRAWS = range(21, 31), 30
+REFERENCES, DRAWS = range(41, 51), 30
 _LINE = pl.col("cell_line")
 
 
@@ -92,10 +92,10 @@ def report(title, rows):
     show("Intervals", sides.group_by("sides", "of", "effect").agg(*columns).sort("sides", "of", "effect"))
     show("All effects", sides.group_by("sides", "of").agg(*columns).sort("sides", "of"))
     bound = lower.fill_null(-np.inf)
-    ends = table.filter(effect="end point", of="lag").select(
-        pl.len(), at_least_2=(bound >= 2).mean(), median=bound.median(), one_sided=upper.is_null().mean()
-    )
-    show("Day 15 against day 9: the lower bound", ends)
+    ends = table.filter(effect="end point", of="lag")
+    columns = pl.len(), (bound >= 2).mean().alias("at least 2"), bound.median().alias("median")
+    show("Day 15 against day 9: the lower bound", ends.select(*columns))
+    show("The same, by side", ends.group_by("side").agg(*columns).sort("side"))
 
 
 def main():
@@ -106,5 +106,5 @@ def main():
     report("Ten references of five lines", rows)
     # The method was developed on these six lines, so here they only make the reference.
     reference, cohort = held_out(shuffled_lines(0)[:6])
-    rows = list(draws(reference, scored(reference, cohort), 100, np.random.default_rng(31)))
-    report("The seven lines that were not in view", rows)
+    rows = list(draws(reference, scored(reference, cohort), 100, np.random.default_rng(51)))
+    report("The seven other lines", rows)

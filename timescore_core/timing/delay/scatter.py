@@ -1,8 +1,8 @@
 """How the cells' means may err together, given how far the replicates lie apart.
 
 A sample's error is its own interval's, times a scale. Part of it is common to its culture, or to its line
-under both conditions. Two to four lines cannot fix the scale or those shares, so a grid of them is kept, each
-with its restricted likelihood (Patterson and Thompson 1971, Biometrika 58: 545).
+under both conditions, and may fade between harvests. Two to four lines cannot fix any of these, so a grid of
+them is kept, each with its restricted likelihood (Patterson and Thompson 1971, Biometrika 58: 545).
 """
 
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from timescore_core.timing.delay.stages import Stages
 _LOG_SCALES = np.linspace(-3, 3, 25)  # with a standard normal prior
 _COMMON = (0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.92, 0.98)  # the share of the variance that a culture keeps
 _OF_LINE = (0.1, 0.5, 0.9)  # the share of that which paired cultures have in common
+_FADING = (0, 1, 4)  # how often that falls by a factor of e, from the first harvest to the last
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +28,13 @@ class Scatter:
     @classmethod
     def of(cls, stages: Stages) -> Self:
         same = np.equal.outer(stages.treated, stages.treated)
+        apart = np.abs(np.subtract.outer(stages.times, stages.times)) / (np.ptp(stages.times) or 1)
+        is_paired = np.any((stages.present.T @ stages.present) & ~same)
         correlations = np.array(
             [
-                (1 - common) * np.eye(len(same)) + common * np.where(same, 1, of_line)
-                for common, of_line in product(_COMMON, _OF_LINE)
+                (1 - common) * np.eye(len(same))
+                + common * np.where(same, 1, of_line) * np.exp(-fading * apart)
+                for common, of_line, fading in product(_COMMON, _OF_LINE if is_paired else [0], _FADING)
             ]
         )
         residuals = (stages.values - stages.means) / stages.errors
