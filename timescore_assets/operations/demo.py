@@ -39,7 +39,7 @@ def make_demo(folder: Path) -> None:
         month: simulate_cohort(lines=4, times=(10,), seed=10 + month, lags={"control": 0})
         for month in range(1, 5)
     }
-    datasets = (
+    datasets: tuple[tuple[str, str, Study, Settings], ...] = (
         ("references", "heart", simulate_course("heart"), course),
         ("references", "liver", simulate_course("liver", seed=3), course),
         ("compendia", "tissues", simulate_stages(), {"by": "tissue", "precursor": precursors}),

@@ -47,7 +47,7 @@ def table(cultures: pl.DataFrame, results: CohortResults) -> dict[str, Any]:
             bars[sample].append(Segment(name, share, places[name]))
     units = cultures["time_unit"].unique()
     unit = units[0].removesuffix("s") if len(units) == 1 else None
-    rows, group = [], None
+    rows, group = [], tuple[object, ...]()
     for row in shown.iter_rows(named=True):
         previous, group = group, (row["verdict"], row["condition"], row["observed_time"])
         rows.append(row | _cells(row, unit) | {"bar": bars[row["sample_id"]], "opens": group != previous})

@@ -30,7 +30,6 @@ class Plate:
     def files(self, name: str) -> dict[str, bytes]:
         svg = BytesIO()
         with house_style():
-            fix_layout(self.figure)
             png = _png(self.figure)
             self.figure.savefig(svg, format="svg", dpi=DPI, metadata={"Date": None})
         return {
@@ -45,7 +44,9 @@ def _png(figure: Figure) -> bytes:
     file, dpi = BytesIO(), figure.dpi
     figure.set_dpi(DPI)
     try:
-        pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+        canvas = FigureCanvasAgg(figure)
+        fix_layout(figure)  # at this size, so that each text is measured once
+        pixels, size = canvas.print_to_buffer()  # type: ignore[no-untyped-call]
     finally:
         figure.set_dpi(dpi)
     image = Image.frombytes("RGB", size, pixels, "raw", "RGBX")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
 import polars as pl
@@ -54,7 +54,7 @@ class TimingResults:
         rest = self.scores.drop(dates.columns[1:])
         scores = dates.join(rest, "sample_id", "left", maintain_order="left")
         deviations = None if self.deviations is None else self.deviations.join(dates, "sample_id", "semi")
-        return type(self)(**vars(self) | {"scores": scores, "deviations": deviations})
+        return replace(self, scores=scores, deviations=deviations)
 
 
 @dataclass(frozen=True, eq=False)

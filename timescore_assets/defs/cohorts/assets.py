@@ -170,6 +170,7 @@ def verdicts(
     summary: Step,
     warehouse: Warehouse,
     registry: Registry,
+    cluster: Cluster,
 ) -> Output:
     """Pass, review or fail for each culture, on the compendium that leaves least unexplained."""
     composed = [one for one in composition if one.has_rows]
@@ -181,7 +182,9 @@ def verdicts(
     dated = {str(one.node.against): one.champion for one in timing_scores if one.has_rows}
     references = {name: Reference.load(registry.folder(version)) for name, version in dated.items()}
     compendium, options = Compendium.load(registry.folder(best.champion)), step.options(CheckOptions)
-    found = check(warehouse.chunks(raw_tables), compendium, references, options, step.options(Criteria))
+    with cluster.executor() as executor:
+        chunks = warehouse.chunks(raw_tables)
+        found = check(chunks, compendium, references, options, step.options(Criteria), executor)
     table = found.table.with_columns(
         model_version=pl.col("reference").replace_strict(
             {n: v.number for n, v in dated.items()}, default=None, return_dtype=pl.Int64
@@ -191,7 +194,7 @@ def verdicts(
     )
     date, notes = batch_date(found.samples)
     lineages = lineages_of(references.values(), compendium)
-    facts = {"compendium": best.node.against, **found.counts, "date": date and date.isoformat()}
+    facts = {"compendium": best.node.against, **found.counts, "date": str(date) if date else None}
     return Output(
         f"{found.headline} {summary.record['headline']}",
         {"verdicts": table, "batch_means": batch_means(found)},

@@ -43,8 +43,8 @@ def timeline(scores: pl.DataFrame, reference: Reference) -> Plate:
     handles: list[Artist] = []
     points = marks.dots(rows.height, small=True, zorder=3)
     for part, look in marks.by_condition(rows):
-        faint = {"alpha": 0.05 if many else 0.4, "linewidth": 0.6 if is_grouped else 1.1, "rasterized": many}
-        axes.hlines(part["y"], *_bounds(part, reference), color=look["color"], **faint)
+        bounds, faint, width = _bounds(part, reference), 0.05 if many else 0.4, 0.6 if is_grouped else 1.1
+        axes.hlines(part["y"], *bounds, color=look["color"], alpha=faint, linewidth=width, rasterized=many)
         drawn = axes.scatter(part["predicted_time"], part["y"], **look, **points)
         handles += [] if "condition" in kind else [drawn]
     recorded = rows.filter(pl.col("observed_time").is_between(first, last)).unique(["row", "observed_time"])

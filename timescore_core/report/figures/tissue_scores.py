@@ -61,7 +61,7 @@ def ranked(table: pl.DataFrame) -> Plate:
     drawn, baseline = pl.concat(panels), baseline_name(table)
     figure.supxlabel(f"{SCORE_AXIS}, {compared_with(table, shorten(baseline))}" if baseline else SCORE_AXIS)
     key = [
-        Patch(facecolor=INK if significant else "none", edgecolor=GREY, lw=0.7, linestyle=dashes, label=label)
+        Patch(facecolor=INK if significant else "none", edgecolor=GREY, lw=0.7, ls=dashes, label=label)
         for significant, (label, dashes) in _OUTLINES.items()
         if significant in drawn["significant"].to_list()
     ]
