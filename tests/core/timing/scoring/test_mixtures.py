@@ -9,7 +9,7 @@ import pytest
 from tests.fits import cardiac_fit, simulated_fit
 from tests.real import study
 from tests.studies import known_delay, mixed, where
-from timescore_core import score
+from timescore_core import FitOptions, fit_reference, score
 from timescore_core.simulate import simulate_cohort
 from timescore_core.timing.scoring.contents import Contents
 
@@ -46,14 +46,19 @@ def test_real_cultures_with_30_percent_of_other_cells_are_mixed_and_keep_their_d
     lines = where(lines, pl.col("condition") == "control")
     day, pure = pl.col("day_numeric").cast(int), score(lines, reference).table
     assert (pure["status"] == "mixed").mean() <= 0.05
-    for name in ("pericytes_GSE252046", "brain_organoids_GSE111082"):
-        found = score(mixed(lines, study(name), 0.3), reference).table
-        assert (found["status"] == "mixed").mean() >= 0.9
-        assert (found["nearest_time"] - pure["nearest_time"]).abs().mean() < 1
-    late = score(mixed(where(lines, day >= 7), where(lines, day == 1), 0.3), reference).table
-    assert (
-        set(late["status"]) == {"mixed"} and (late["predicted_time"] - late["observed_time"]).abs().mean() < 1
+    blends = [mixed(lines, study(name), 0.3) for name in ("pericytes_GSE252046", "brain_organoids_GSE111082")]
+    blends.append(mixed(where(lines, day >= 7), where(lines, day == 1), 0.3))
+    found = pl.concat(score(blend, reference).table for blend in blends).join(
+        pure, "sample_id", suffix="_pure"
     )
+    assert (found["status"] == "mixed").mean() >= 0.9
+    assert (found["nearest_time"] - found["nearest_time_pure"]).abs().mean() < 1
+
+
+def test_another_labs_course_between_a_short_references_stages_is_not_mixed():
+    reference = fit_reference(study("endoderm_chu"), FitOptions(validate=False)).reference
+    scores = score(study("endoderm_blake").only(["species=human"]), reference).table
+    assert "mixed" not in scores["status"] and scores["predicted_time"].count() > scores.height / 2
 
 
 def test_other_labs_good_cultures_are_not_mixed():

@@ -118,14 +118,17 @@ def test_ends_leave_that_bound_open_and_another_lineage_is_undated():
 
 
 def test_a_trajectory_that_returns_on_itself_is_ambiguous():
-    course = simulate_course(times=(0, 4, 8, 4.01, 0.01))
-    days = course.column("day").replace({"4.01": "12", "0.01": "16"})
-    course = replace(course, samples=course.samples.with_columns(days))
-    reference = fit_reference(course, FitOptions(group="cell_line", validate=False)).reference
-    reference = replace(reference, skill=None)  # returning all the way, it dates no better than a guess
-    scores = score(simulate_cohort(lines=40, times=(4,), lags={"a": 0}), reference).table
+    def scores_on(seed):
+        course = simulate_course(times=(0, 4, 8, 4.01, 0.01), seed=seed)
+        days = course.column("day").replace({"4.01": "12", "0.01": "16"})
+        course = replace(course, samples=course.samples.with_columns(days))
+        reference = fit_reference(course, FitOptions(group="cell_line", validate=False)).reference
+        reference = replace(reference, skill=None)  # returning all the way, it dates no better than a guess
+        return score(simulate_cohort(lines=20, times=(4,), seed=9, lags={"a": 0}), reference).table
+
+    scores = pl.concat(map(scores_on, range(3)))
     spanning = scores.filter(pl.col("lower") <= 4, pl.col("upper") >= 12)
-    assert spanning.height >= 24 and set(spanning["status"]) == {"ambiguous"}
+    assert spanning.height >= 0.6 * scores.height and set(spanning["status"]) == {"ambiguous"}
 
 
 def test_swapped_labels_are_listed_and_a_slow_lab_is_not():

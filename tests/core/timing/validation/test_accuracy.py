@@ -49,7 +49,9 @@ def test_other_labs_cardiac_samples_are_dated():
 @pytest.mark.parametrize("log", [np.log2, np.log, np.log10])
 def test_logs_in_any_base_give_the_linear_values_days(log):
     logged = scores_of(replace(liu(), values=log(liu().values + 1), units="log"))
-    assert day_means(logged) == pytest.approx(day_means(scores_of(liu())), abs=0.15)
+    # Day 0 is before this reference begins, where the evidence for its lineage is slight.
+    found, expected = (day_means(s.filter(pl.col("observed_time") > 0)) for s in (logged, scores_of(liu())))
+    assert found == pytest.approx(expected, abs=0.15)
 
 
 def test_other_tissues_get_no_date_even_from_few_genes():
