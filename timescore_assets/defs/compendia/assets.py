@@ -77,7 +77,7 @@ def tissue_naming(step: Step, model: Step, warehouse: Warehouse, registry: Regis
     return Output(headline, {"tissue_naming": table}, metrics, notes)
 
 
-@compendia.asset(code_version="1", **REPORT)
+@compendia.asset(code_version="2", **REPORT)
 def report(step: Step, folder: Path, model: Step, registry: Registry) -> Output:
     """report.html and its figures, drawn from the stored results."""
     from timescore_core.report.compendium import write_compendium_report

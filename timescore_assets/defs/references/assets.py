@@ -121,7 +121,7 @@ def model(
     )
 
 
-@references.asset(code_version="2", settings=(EnrichmentOptions,), **REPORT)
+@references.asset(code_version="3", settings=(EnrichmentOptions,), **REPORT)
 def report(
     step: Step, folder: Path, raw_tables: list[Step], model: Step, warehouse: Warehouse, registry: Registry
 ) -> Output:
