@@ -7,11 +7,10 @@ import polars as pl
 
 from tests.published import CASES, r_vst, real_case, validated, without_line_means
 from tests.real import study, table
-from tests.studies import coarse_reference, covered, known_delay, other_tissues, some_genes, thinned, where
+from tests.studies import coarse_reference, covered, other_tissues, some_genes, thinned, where
 from timescore_core.library import fit_reference
 from timescore_core.simulate import simulate_course
-from timescore_core.timing.delay.comparison import estimate_delay
-from timescore_core.timing.options import METHODS, DelayOptions, FitOptions
+from timescore_core.timing.options import METHODS, FitOptions
 from timescore_core.timing.reference.course import time_course
 from timescore_core.timing.reference.skill import quick_skill
 from timescore_core.timing.scoring.scores import score
@@ -169,10 +168,3 @@ def main():
     show("Reads", [{"reads": n, **degraded(folds, lambda s, n=n: thinned(s, n, random))} for n in depths])
     sizes = (8000, 4000, 2000, 1000, 500, 250, 120, 60, 30)
     show("Genes", [{"genes": n, **degraded(folds, lambda s, n=n: some_genes(s, n, random))} for n in sizes])
-
-    options = DelayOptions(by="condition", baseline="control", group="cell_line")
-    delays = [estimate_delay(*reversed(known_delay(seed)), options).table for seed in range(5)]
-    show("A known delay of 2 days, for five choices of lines", pl.concat(delays))
-    drug = study("cardiomyocytes_matthews").only(["condition=Vehicle", "condition=Doxorubicin"])
-    options = replace(options, baseline="Vehicle", group="line", only=("treatment_time=24h",))
-    show("Doxorubicin, 24 h", estimate_delay(drug, cardiac, options).table)

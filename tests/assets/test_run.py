@@ -332,7 +332,7 @@ def test_the_best_reference_gives_the_delay_and_the_remaining_difference_names_a
     put(project, "compendia/other", simulate_atlas(GENES, seed=9))
     study, atlas = simulate_cohort(genes=GENES, lines=5, times=(5, 7, 9)), simulate_atlas(GENES)
     brain = atlas.only(["tissue=brain"]).values.mean(axis=1, keepdims=True)
-    mixed = study.values + np.round(0.1 * brain * (study.samples["condition"] == "delayed").to_numpy())
+    mixed = study.values + np.round(0.04 * brain * (study.samples["condition"] == "delayed").to_numpy())
     put(project, "cohorts/drug", replace(study, values=mixed), by="condition", baseline="control", **COURSE)
     run(project)
     assert sql(project, "SELECT reference FROM reference_ranking WHERE cohort = 'drug' AND best") == [
