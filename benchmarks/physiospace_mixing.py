@@ -8,8 +8,8 @@ import polars as pl
 
 from tests import real
 from timescore_core.genes.identifiers import match_genes
-from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.compendia.building import build_compendium
+from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.log_expression import log_expression
 from timescore_core.physiospace.mapping import map_study
 from timescore_core.physiospace.options import MapOptions

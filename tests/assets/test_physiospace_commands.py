@@ -12,8 +12,8 @@ from polars.testing import assert_frame_equal
 
 from tests import real
 from timescore_core.library import map_fold_changes
-from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.compendia.building import build_compendium
+from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.mapping import map_study
 from timescore_core.physiospace.options import MapOptions
 from timescore_core.simulate import simulate_atlas, simulate_course

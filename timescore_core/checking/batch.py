@@ -1,7 +1,9 @@
 """The whole check of a batch: composition, then dates, then verdicts."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -15,6 +17,7 @@ from timescore_core.composition.profiles import Profiles
 from timescore_core.errors import TimescoreError, suggestion
 from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.study import Study
+from timescore_core.threads import few_at_a_time
 from timescore_core.times import read_times, without_stage_names
 from timescore_core.timing.reference.model import Reference
 
@@ -67,18 +70,18 @@ def check(
     references: Mapping[str, Reference] | Sequence[NamedReference] = (),
     options: CheckOptions | None = None,
     criteria: Criteria | None = None,
+    executor: Executor | None = None,
 ) -> Checked:
     """Judge each culture alone. A large batch may arrive some samples at a time."""
-    profiles, options, criteria = (
-        compendium.require_profiles(),
-        options or CheckOptions(),
-        criteria or Criteria(),
-    )
+    profiles = compendium.require_profiles()
+    options, criteria = options or CheckOptions(), criteria or Criteria()
     if isinstance(references, Mapping):
         references = [NamedReference(name, lambda one=one: one) for name, one in references.items()]  # type: ignore[misc]
     lineages = {named: named.lineage_in(profiles) for named in references}
     chunks = [study] if isinstance(study, Study) else study
-    parts = [_check_chunk(chunk, profiles, lineages, options, criteria) for chunk in chunks]
+    parts = list(
+        few_at_a_time(partial(_check_chunk, profiles, lineages, options, criteria), chunks, executor)
+    )
     return Checked(
         pl.concat(part.table for part in parts),
         pl.concat(part.composition for part in parts),
@@ -89,11 +92,11 @@ def check(
 
 
 def _check_chunk(
-    study: Study,
     profiles: Profiles,
     lineages: dict[NamedReference, Lineage],
     options: CheckOptions,
     criteria: Criteria,
+    study: Study,
 ) -> Checked:
     study = without_stage_names(study, options.time)
     expected, times = _expected(study, options, profiles), read_times(study, options.time, options.time_unit)

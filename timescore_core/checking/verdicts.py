@@ -72,8 +72,7 @@ def _should_have_none(culture: Culture, profiles: Profiles, criteria: Criteria) 
     if day is not None:
         return day >= criteria.differentiated_by
     latest = _days(culture, "upper")
-    is_final = identity not in (profiles.pluripotent, *profiles.precursors.values())
-    return is_final and (latest is None or latest >= criteria.differentiated_by)
+    return identity not in profiles.transient and (latest is None or latest >= criteria.differentiated_by)
 
 
 def _purity(culture: Culture, profiles: Profiles, criteria: Criteria) -> Findings:

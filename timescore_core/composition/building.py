@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from timescore_core.arrays import Floats, Indices, Mask
 from timescore_core.composition.amounts import Yardstick
 from timescore_core.composition.atlas import Atlas, to_one_depth
-from timescore_core.composition.profiles import Profiles, pluripotent_among
+from timescore_core.composition.profiles import Profiles
 from timescore_core.composition.settings import DEFAULTS, TYPICAL
 
 MARKERS = 3000
@@ -33,8 +33,8 @@ def build_profiles(atlas: Atlas, precursors: Mapping[str, str]) -> Profiles:
     draft = Profiles(
         atlas.genes, filled, types, labs, stages, precursors, yardstick, flat, empty, empty, DEFAULTS, TYPICAL
     )
-    is_stem = np.array(types) == pluripotent_among(draft.types)
-    is_final = ~is_stem & ~np.isin(types, list(precursors.values()))
+    is_stem = np.array(types) == draft.pluripotent
+    is_final = ~np.isin(types, draft.transient)
     draft = replace(
         draft, pluripotency_genes=_pluripotency_genes(filled[is_stem], filled[is_final], measured)
     )

@@ -101,7 +101,7 @@ def _case(kind: str, sample: Floats, profiles: Profiles, name: str) -> Case:
     mixture = fit_mixture(sample, _ONE_READ, profiles)
     shares = dict(zip(profiles.types, type_shares(mixture, profiles).tolist(), strict=True))
     is_right = max(shares, key=shares.__getitem__) == name
-    is_final = kind == "pure" and name not in (profiles.pluripotent, *profiles.precursors.values())
+    is_final = kind == "pure" and name not in profiles.transient
     leftover = estimate_leftover(sample, _ONE_READ, mixture, profiles) if is_final else None
     is_late = leftover and leftover.background <= LATE
     found, evidence = shares.get(name, 0.0), leftover.evidence if leftover and is_late else np.nan

@@ -57,7 +57,8 @@ def fit_mixture(sample: Floats, one_read: float, profiles: Profiles) -> Mixture:
     ours, theirs = (np.maximum(np.log(amounts) - plain, 0) for amounts in (observed, fitted))
     agreement = ours @ theirs / max(np.linalg.norm(ours) * np.linalg.norm(theirs), 1e-9)
     scarcity = profiles.scarcity @ weights / weights.sum()
-    dominance = (weights @ members)[profiles.is_final].max(initial=0) / weights.sum()
+    is_final = [name not in profiles.transient for name in profiles.types]
+    dominance = (weights @ members)[is_final].max(initial=0) / weights.sum()
     return Mixture(
         weights, everywhere.astype(np.float64), (float(agreement), float(scarcity), float(dominance**2))
     )

@@ -16,6 +16,7 @@ from timescore_core.composition.profiles import Profiles
 
 MIN_GENES = 5
 _SHARES = np.concatenate([[0], np.geomspace(2e-4, 1.5, 44)])
+_EDGES = np.log(_SHARES[1]) + np.log(_SHARES[2] / _SHARES[1]) * (np.arange(len(_SHARES)) - 0.5)
 _STAGES = np.linspace(-2.8, 2.8, 15)  # SDs
 _TAILS = 2  # degrees of freedom: one gene may be mismeasured, or have a role in the lineage
 SURE = float(np.log(19))  # the log odds at which a lower bound leaves 0
@@ -64,8 +65,8 @@ def estimate_leftover(
     present = np.logaddexp.accumulate(likelihood[1:] - np.log(len(_SHARES) - 1))
     absent = likelihood[0] + profiles.calibration.doubt
     cumulative = np.logaddexp(absent, np.append(-np.inf, present))
-    lower, share = _SHARES[np.searchsorted(cumulative - cumulative[-1], np.log([0.05, 0.5]))]
-    upper = _SHARES[1:][np.searchsorted(present - present[-1], np.log(0.95))]  # given that there are some
+    lower, share = _quantiles(cumulative, [0.05, 0.5])
+    (upper,) = _quantiles(np.append(-np.inf, present), [0.95])  # given that there are some
 
     would_show = logs[:, [len(_STAGES) // 2]]
     ratios = log_likelihood(would_show, slice(None)) - log_likelihood(would_show, slice(1))
@@ -74,3 +75,9 @@ def estimate_leftover(
     bounded = (min(float(value), 1) for value in (share, lower, upper, limit))
     evidence, kept = float(present[-1] - likelihood[0]), float(np.median(total * background / stem))
     return Leftover(*bounded, evidence=evidence, background=kept)  # type: ignore[misc]
+
+
+def _quantiles(cumulative: Floats, levels: list[float]) -> Floats:
+    """From the log of the mass up to each share, which stands for the stretch about it."""
+    below = np.exp(cumulative - cumulative[-1])
+    return np.exp(np.interp(levels, below, _EDGES, left=-np.inf))

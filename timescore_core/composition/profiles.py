@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from timescore_core.arrays import Floats, Indices, Mask
+from timescore_core.arrays import Floats, Indices
 from timescore_core.composition.amounts import Yardstick
 from timescore_core.composition.settings import Calibration, Settings
 
@@ -47,9 +47,9 @@ class Profiles:
         return np.eye(len(self.types))[[self.types.index(name) for name in self.cell_types]]
 
     @cached_property
-    def is_final(self) -> Mask:
-        """Which types give rise to no other."""
-        return np.array([name not in (self.pluripotent, *self.precursors.values()) for name in self.types])
+    def transient(self) -> list[str]:
+        """The types that give rise to others. The rest are final."""
+        return [name for name in self.types if name in (self.pluripotent, *self.precursors.values())]
 
     @cached_property
     def scarcity(self) -> Floats:

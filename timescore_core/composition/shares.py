@@ -34,16 +34,16 @@ def estimate_shares(sample: Floats, one_read: float, profiles: Profiles) -> Shar
     unexplained = min(shortfall**2 / 2, 1)  # slow to rise, since good cultures scatter too
     fractions = np.append(explained * (1 - unexplained), unexplained)
     lower, upper = interval(fractions, calibration.margin)
-    upper[:-1] = interval(explained, calibration.margin)[
-        1
-    ]  # what is unexplained may be any of them after all
+    _, upper[:-1] = interval(explained, calibration.margin)  # what is unexplained may be any of them
 
     leftover = estimate_leftover(sample, one_read, mixture, profiles)
     if leftover and profiles.pluripotent:
         stem = profiles.types.index(profiles.pluripotent)
-        trust = min(min(explained[stem], leftover.share) / profiles.settings.whole_fit_from, 1)
-        own = np.array([leftover.share, leftover.lower, leftover.upper])
-        found = trust * np.array([fractions[stem], lower[stem], upper[stem]]) + (1 - trust) * own
+        # What the whole fit and the stem cells' own genes both show is explained, however odd the rest is.
+        confirmed = min(explained[stem], leftover.share)
+        whole, trust = max(fractions[stem], confirmed), min(confirmed / profiles.settings.whole_fit_from, 1)
+        fitted = np.array([whole, interval(np.array(whole), calibration.margin)[0], upper[stem]])
+        found = trust * fitted + (1 - trust) * np.array([leftover.share, leftover.lower, leftover.upper])
         rest = 1 - fractions[stem]
         for values in (fractions, lower, upper):
             values[:] = np.minimum(values * (1 - found[0]) / max(rest, 1e-9), 1)

@@ -1,8 +1,7 @@
 """Each sample's time, interval and status. No result depends on the other samples."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,7 +11,7 @@ import polars as pl
 from timescore_core.arrays import Floats
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.study import Study
-from timescore_core.threads import blocks, one_blas_thread
+from timescore_core.threads import blocks, few_at_a_time, one_blas_thread
 from timescore_core.times import read_times, without_stage_names
 from timescore_core.timing.options import ScoreOptions
 from timescore_core.timing.reference.clock import genes_for_intervals
@@ -34,7 +33,6 @@ SCORE_COLUMNS = pl.Schema(
         **dict.fromkeys(("time_unit", "calibrated_on", "reason"), pl.String),
     }
 )
-_CHUNKS_IN_FLIGHT = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +66,7 @@ def score_chunks(
     options = options or ScoreOptions()
     if reference.shortfall:
         raise TimescoreError(reference.shortfall)
-    parts = list(_scored_chunks(chunks, partial(_score_chunk, reference, options, contents), executor))
+    parts = list(few_at_a_time(partial(_score_chunk, reference, options, contents), chunks, executor))
     table = pl.concat(part.table for part in parts)
     if reference.scale.kind == "supplied" and table["reason"].str.contains("scale").fill_null(False).all():
         raise TimescoreError(f"Sample '{table['sample_id'][0]}', like all others: {table['reason'][0]}.")
@@ -76,21 +74,6 @@ def score_chunks(
         require_suitable_times(table, reference, column)
     notes = dict.fromkeys(note for part in parts for note in part.notes)
     return Scores(table, (*notes, *_notes(table, reference)))
-
-
-def _scored_chunks(
-    chunks: Iterable[Study], work: Callable[[Study], _Chunk], executor: Executor | None
-) -> Iterator[_Chunk]:
-    # Executor.map would read every chunk into memory before the first is scored.
-    pending: deque[Future[_Chunk]] = deque()
-    for chunk in chunks:
-        if executor is None:
-            yield work(chunk)
-            continue
-        pending.append(executor.submit(work, chunk))
-        if len(pending) == _CHUNKS_IN_FLIGHT:
-            yield pending.popleft().result()
-    yield from (future.result() for future in pending)
 
 
 @one_blas_thread()

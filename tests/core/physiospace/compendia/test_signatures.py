@@ -9,8 +9,8 @@ from scipy import stats
 from scipy.cluster import hierarchy
 
 from timescore_core.errors import TimescoreError
-from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.compendia.building import build_compendium
+from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.options import SignatureOptions
 from timescore_core.physiospace.tissue_naming import like_named, name_tissues, naming_accuracy
 from timescore_core.simulate import simulate_atlas

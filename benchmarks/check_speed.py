@@ -1,0 +1,74 @@
+"""Whole commands on real data, each beside the cheapest thing that it could cost."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks.measure import TIMESCORE, time_process, time_processes
+from tests.real import SHARED
+from timescore_assets.catalogue.entries import entries
+from timescore_assets.operations.demo import write_dataset
+from timescore_core import read_study
+
+DATA = SHARED / "data"
+
+
+def main(repeats=3):
+    time_process([TIMESCORE, "catalogue", *entries()])
+    with TemporaryDirectory() as name:
+        for compare in (_check, _score, _project):
+            compare(Path(name), repeats)
+
+
+def _ratio(name, command, against, repeats):
+    ours, theirs = time_processes([command, against], repeats)
+    print(
+        f"{name}: {ours.cpu:.2f} s of CPU against {theirs.cpu:.2f}, {ours.cpu / theirs.cpu:.1f} times",
+        flush=True,
+    )
+
+
+def _check(folder, repeats):
+    write_dataset(
+        folder / "late", read_study(DATA / "cardiomyocytes_matthews").take_samples(np.arange(18)), {}
+    )
+    imports = [sys.executable, "-c", "import numpy, polars"]
+    _ratio("check, 18 cardiac cultures, to imports", [TIMESCORE, "check", folder / "late"], imports, repeats)
+    course = [TIMESCORE, "check", DATA / "endoderm_chu"]
+    _ratio("check, 18 early cultures that several references date, to imports", course, imports, repeats)
+
+
+def _score(folder, repeats):
+    heart, liu = folder / "heart", read_study(DATA / "cardiac_liu")
+    time_process(
+        [TIMESCORE, "fit", DATA / "cardiac_GSE122380", "--out", heart, "--no-report", "--no-validate"]
+    )
+    samples = liu.samples[np.arange(320) % 32].with_columns(sample_id=np.arange(320).astype(str))
+    whole = replace(liu, values=np.tile(liu.values, 10), samples=samples)
+    gaps = np.random.default_rng(0).random(whole.values.shape) < 0.01
+    write_dataset(folder / "whole", whole, {})
+    write_dataset(folder / "gaps", replace(whole, values=np.where(gaps, np.nan, whole.values)), {})
+    score = [TIMESCORE, "score", "--reference", heart]
+    _ratio(
+        "score, 320 samples, 1% missing to none",
+        [*score, folder / "gaps"],
+        [*score, folder / "whole"],
+        repeats,
+    )
+    signatures = [TIMESCORE, "signatures", DATA / "atlas_roadmap", "--out", folder / "roadmap"]
+    _ratio("signatures on 57 samples, to score on 32", signatures, [*score, DATA / "cardiac_liu"], repeats)
+
+
+def _project(folder, repeats):
+    """Once: the cohort is new only the first time."""
+    lab = ["--project", folder / "lab"]
+    time_process([TIMESCORE, "init", folder / "lab"])
+    for name, entry in entries().items():
+        time_process([TIMESCORE, "add", entry.kind, name, *lab])
+    for command in (["run"], ["add", "cohort", folder / "late"]):
+        time_process([TIMESCORE, *command, *lab])
+    check = [TIMESCORE, "check", folder / "late", "--report", folder / "report"]
+    _ratio("One more cohort in a project, to check with a report", [TIMESCORE, "run", *lab], check, 1)
