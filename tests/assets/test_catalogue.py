@@ -145,5 +145,11 @@ def test_kidney_organoids_map_onto_kidney_and_a_folder_of_that_name_comes_first(
     )
 
 
+def test_stem_cells_of_an_unusual_protocol_are_named(ready):
+    found = table(command("check", shared("data", "cardiac_gong"), "--expect", "cardiac", env=ready))
+    (first,) = found.filter(sample_id="D0").to_dicts()
+    assert first["identity"] == "pluripotent" and first["pluripotent"] > 0.5
+
+
 def test_score_without_a_reference_points_to_the_catalogue(tmp_path):
     assert "timescore catalogue" in command("score", tmp_path, code=1).stderr
