@@ -80,4 +80,4 @@ def estimate_leftover(
 def _quantiles(cumulative: Floats, levels: list[float]) -> Floats:
     """From the log of the mass up to each share, which stands for the stretch about it."""
     below = np.exp(cumulative - cumulative[-1])
-    return np.exp(np.interp(levels, below, _EDGES, left=-np.inf))
+    return np.asarray(np.exp(np.interp(levels, below, _EDGES, left=-np.inf)))
