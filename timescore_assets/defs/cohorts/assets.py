@@ -21,6 +21,7 @@ from timescore_core.composition.estimate import compose_chunks
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.contrasts import NoContrast, choose_contrasts
+from timescore_core.physiospace.mapping import map_study
 from timescore_core.physiospace.options import MapOptions
 from timescore_core.report.answer import in_brief
 from timescore_core.report.results import VerdictResults, lineages_of
@@ -77,8 +78,6 @@ def timing_scores(
 @cohorts.asset(code_version="1", settings=(MapOptions,), checks=checks.GENE_OVERLAP, for_each="compendium")
 def physioscores(step: Step, raw_tables: Step, warehouse: Warehouse, registry: Registry) -> Output:
     """Each contrast's likeness to each tissue, by the champion."""
-    from timescore_core.physiospace.mapping import map_study
-
     options, compendium = step.options(MapOptions), Compendium.load(registry.folder(step.champion))
     sheet = warehouse.sheet(raw_tables).only(options.only)
     try:
