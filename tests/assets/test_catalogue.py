@@ -132,7 +132,7 @@ def test_kidney_organoids_map_onto_kidney_and_a_folder_of_that_name_comes_first(
         "--compendium",
         "cultures",
         "--only",
-        "batch=1",
+        "in_time_series=TRUE",
     ]
     done = subprocess.run(mapping, env=ready, capture_output=True, text=True, check=True)
     assert "the catalogue's compendium 'cultures'" in done.stderr
