@@ -173,12 +173,11 @@ def verdicts(
     cluster: Cluster,
 ) -> Output:
     """Pass, review or fail for each culture, on the compendium that leaves least unexplained."""
-    composed = [one for one in composition if one.has_rows]
-    if not composed:
+    best = least_unexplained(composition)
+    if best is None:
         return Output(
             f"{summary.record['headline']} No compendium gives a composition, so there are no verdicts."
         )
-    best = min(composed, key=lambda one: one.record["facts"]["mean_unexplained"])
     dated = {str(one.node.against): one.champion for one in timing_scores if one.has_rows}
     references = {name: Reference.load(registry.folder(version)) for name, version in dated.items()}
     compendium, options = Compendium.load(registry.folder(best.champion)), step.options(CheckOptions)
@@ -202,6 +201,12 @@ def verdicts(
         [*found.notes, *notes],
         [checks.all_pass(found)],
     )
+
+
+def least_unexplained(composition: list[Step]) -> Step | None:
+    """Verdicts and delays use the same compendium."""
+    composed = [one for one in composition if one.has_rows]
+    return min(composed, key=lambda one: one.record["facts"]["mean_unexplained"], default=None)
 
 
 def declined(error: TimescoreError) -> Output:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from timescore_assets.defs.cohorts import stored
-from timescore_assets.defs.cohorts.assets import cohorts, declined, has_samples
+from timescore_assets.defs.cohorts.assets import cohorts, declined, has_samples, least_unexplained
 from timescore_assets.project.datasets import Dataset
 from timescore_assets.registry.models import Registry
 from timescore_assets.store.declarations import Output
@@ -52,8 +52,7 @@ def delay(
         return declined(TimescoreError("No reference dates any of the samples."))
     (champion,) = (one.champion for one in timing_scores if one.node.against == best)
     reference = Reference.load(registry.folder(champion))
-    composed = [one for one in composition if one.has_rows]
-    fullest = min(composed, key=lambda one: one.record["facts"]["mean_unexplained"], default=None)
+    fullest = least_unexplained(composition)
     profiles = Compendium.load(registry.folder(fullest.champion)).profiles if fullest else None
     try:
         study = stored.compared(warehouse, raw_tables, sheet)
