@@ -48,8 +48,9 @@ def tick(project, instance):
 
 def night(project, instance):
     loaded = repository(project)
-    context = dg.build_schedule_context(instance, repository_def=loaded, resources=resources(project))
-    return loaded.get_schedule_def("nightly").evaluate_tick(context).run_requests
+    # A context that is left open undoes Dagster's current instance whenever it is collected.
+    with dg.build_schedule_context(instance, repository_def=loaded, resources=resources(project)) as context:
+        return loaded.get_schedule_def("nightly").evaluate_tick(context).run_requests
 
 
 def add_run(instance, tags, status):
