@@ -55,8 +55,9 @@ class OwnFiles:
 
     def require_free(self, files: Mapping[str, bytes | None]) -> None:
         if taken := self.in_the_way(files):
+            obstacles = dict.fromkeys(_file_above(self.folder / n) or self.folder / n for n in taken)
             raise TimescoreError(
-                f"Nothing is written, because it would replace {listing(self.folder / n for n in taken)}, "
+                f"Nothing is written, because it would replace {listing(obstacles)}, "
                 "which Timescore has no record of writing for this output, or which has changed since. "
                 "Name another place, or remove what you no longer need."
             )
@@ -81,13 +82,13 @@ class OwnFiles:
                 drafts[name].replace(self.folder / name)
         self.record(new)
 
-    def keep_edits(self, names: Iterable[str]) -> list[Path]:
-        """Free these names of our files that were edited or damaged. Gives copies of what they held.
+    def keep_edits(self) -> list[Path]:
+        """Free the names of our files that were edited or damaged. Gives copies of what they held.
 
         A DuckDB session's edits may still be in its log, which would be replayed into the new file.
         """
         copies, listed = [], replace(self, spare=None).listed()  # the spare list outlives a deleted folder
-        for name in listed.keys() & names:
+        for name in listed:
             path, log = self.folder / name, self.folder / f"{name}.wal"
             if not path.is_file() or path.is_symlink() or not path.stat().st_size:
                 continue
@@ -130,9 +131,7 @@ class OwnFiles:
 
     def _is_free(self, name: str, checksums: list[str]) -> bool:
         path = self.folder / name
-        if any(os.path.lexists(parent) and not parent.is_dir() for parent in path.parents):
-            return False
-        return not os.path.lexists(path) or _has_content(path, checksums)
+        return not _file_above(path) and (not os.path.lexists(path) or _has_content(path, checksums))
 
     def _remove(self, name: str, checksums: list[str]) -> None:
         path = self.folder / name
@@ -180,6 +179,11 @@ def _sha256(content: bytes) -> str:
 
 def _has_content(path: Path, checksums: list[str]) -> bool:
     return path.is_file() and not path.is_symlink() and file_sha256(path) in checksums
+
+
+def _file_above(path: Path) -> Path | None:
+    """A file that stands where one of its folders should be."""
+    return next((parent for parent in path.parents if os.path.lexists(parent) and not parent.is_dir()), None)
 
 
 def _prune(folders: Iterable[Path]) -> None:

@@ -72,8 +72,10 @@ def load_model(folder: Path, kind: str, version: int) -> tuple[int, dict[str, An
         raise TimescoreError(f"{folder} holds no {kind}: it has no {kind}.json.")
     try:
         fields = json.loads((folder / f"{kind}.json").read_bytes())
-        found = fields.pop("format_version")
-        if found in range(1, version + 1):
+        found = fields.pop("format_version") if isinstance(fields, dict) else None
+        if not isinstance(found, int) or found < 1:
+            raise ValueError(f"{kind}.json has no valid format_version")
+        if found <= version:
             with np.load(folder / f"{kind}.npz", allow_pickle=False) as arrays:
                 return found, fields, dict(arrays)
     except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:

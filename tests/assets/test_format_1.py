@@ -1,5 +1,6 @@
 """A project that release 0.1.0 stored opens whole. `tests/format_1/make_project.py` made it."""
 
+import os
 import tarfile
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import mlflow
 import polars as pl
 import pytest
 
-from tests.assets.projects import command, dagster_runs, plan, run, sql, states, table
+from tests.assets.projects import command, dagster_runs, detail, plan, run, sql, states, table
 
 ARCHIVE = Path(__file__).parents[1] / "format_1/project.tar.xz"
 DATES = "SELECT model_version, sample_id, predicted_time, lower, upper, status FROM {} ORDER BY ALL"
@@ -57,6 +58,15 @@ def test_its_results_are_known_as_ours_and_the_users_among_them_are_not(stored):
     assert not [
         path for path in stored.glob("results/**/*.*") if ".timescore." in path.name or "edited" in path.name
     ]
+
+
+def test_a_result_that_the_user_had_edited_is_kept_and_the_upgrade_is_given_as_the_reason(stored):
+    scores = stored / "results/cohorts/batch/scores.tsv"
+    later = scores.stat().st_mtime + 60
+    scores.write_text("my remark")
+    os.utime(scores, (later, later))
+    assert detail(stored, "batch").startswith("Timescore was upgraded")
+    assert [path.read_text() for path in stored.glob("results/**/*.edited-*")] == ["my remark"]
 
 
 def test_its_list_of_results_may_be_empty(stored):

@@ -9,8 +9,23 @@ import time
 
 import pytest
 
-from tests.assets.projects import FORKS, GENES, TIMESCORE, cohort, command, course, put, run, states
+from tests.assets.projects import (
+    FORKS,
+    GENES,
+    TIMESCORE,
+    cohort,
+    command,
+    course,
+    plan,
+    put,
+    run,
+    sql,
+    states,
+)
 from timescore_assets.cli import main
+from timescore_assets.cli.outputs import require_safe
+from timescore_assets.project.addresses import Addresses
+from timescore_assets.publishing.results import publish
 from timescore_core import Compendium, Fit, TimescoreError, build_compendium, fit_reference
 from timescore_core.simulate import simulate_atlas
 
@@ -58,6 +73,19 @@ def test_no_output_replaces_an_input_or_spoils_its_data_set(here, arguments, mes
     before = contents(here)
     assert message in command(*arguments.split(), "--reference", "heart", code=1).stderr
     assert contents(here) == before
+
+
+def test_no_file_of_a_model_is_both_its_input_and_its_output(here):
+    with pytest.raises(TimescoreError, match="is an input"):
+        require_safe([here / "heart/genes.tsv"], {}, model=(here / "heart", "reference"))
+
+
+def test_a_file_named_alone_does_not_let_an_output_spoil_its_data_set(here):
+    asked = [here / "cohort/expression.tsv"], {}, [here / "cohort/scores.tsv"]
+    with pytest.raises(TimescoreError, match="part of the data set"):
+        require_safe(*asked)
+    (here / "cohort/dataset.toml").unlink()  # now it is any folder that the user works in
+    require_safe(*asked)
 
 
 def test_an_output_is_replaced_until_the_user_edits_it(here):
@@ -128,6 +156,12 @@ def test_a_project_writes_beside_the_users_files_until_they_go(tmp_path):
     assert {(tmp_path / "results" / name).read_text() for name in ("index.html", "timescore.duckdb")} == {
         "mine"
     }
+    assert Addresses.of(plan(tmp_path).project).page().endswith("/index.timescore.html")
+    (tmp_path / "results/index.timescore.html").write_text("edited")
+    states(tmp_path)
+    (copy,) = tmp_path.glob("results/index.timescore.edited-*.html")
+    assert copy.read_text() == "edited"
+    copy.unlink()
     (tmp_path / "results/index.html").unlink()
     states(tmp_path)
     assert [path.name for path in tmp_path.glob("results/*.html")] == ["index.html"]
@@ -140,6 +174,32 @@ def test_an_edited_result_is_written_again_and_the_edit_is_kept(project):
     run(project)
     (copy,) = scores.parent.glob("scores.edited-*.tsv")
     assert (scores.read_text(), copy.read_text()) == (sound, f"{sound}my remark\n")
+
+
+def test_an_edited_result_that_goes_out_of_date_does_not_keep_its_name(project):
+    scores, counts = (
+        project / "results/cohorts/batch/scores.tsv",
+        project / "data/cohorts/batch/expression.tsv",
+    )
+    sound, values = scores.read_text(), counts.read_text()
+    scores.write_text("edited")
+    counts.write_text("broken")
+    states(project)
+    counts.write_text(values)
+    states(project)
+    (copy,) = scores.parent.glob("scores.*.tsv")
+    assert (scores.read_text(), copy.read_text()) == (sound, "edited")
+
+
+def test_a_folder_that_cannot_be_written_is_named_and_holds_up_no_other(project):
+    shutil.rmtree(project / "results")
+    (project / "results/compendia").mkdir(parents=True)
+    (mine := project / "results/compendia/tissues").write_text("mine")
+    (warning,) = publish(plan(project)).warnings
+    assert "would replace results/compendia/tissues, " in warning and mine.read_text() == "mine"
+    assert sql(project, "SELECT count(*) FROM scores") == [(8,)]
+    mine.unlink()
+    assert publish(plan(project)).warnings == [] and (mine / "compendium.json").exists()
 
 
 _NAMES = (

@@ -16,22 +16,22 @@ def describe(entry: Entry) -> dict[str, str]:
     ]
     labs, folder = sorted({sheet["lab"][0] for sheet in sheets}), cached(entry)
     details: dict[str, str] = {}
-    measured = f"not built yet: 'timescore catalogue {entry.name}' builds it"
-    if folder and entry.kind == "compendium":
+    if not folder:
+        details["status"] = f"built on first use, or now with 'timescore catalogue {entry.name}'"
+    elif entry.kind == "compendium":
         found = Compendium.load(folder).require_profiles().accuracy
-        measured = (
+        details["accuracy"] = (
             f"with labs held out, {found['identity_accuracy']:.0%} of {found['profiles_tested']} profiles "
             "are named, and the RNA share of a contaminant mixed in software is off by "
             f"{100 * found['contaminant_error']:.1f} points"
         )
-    elif folder:
+    else:
         fit = Fit.load(folder)
-        measured, details = _errors(fit), _course(fit.reference)
+        details = _course(fit.reference) | {"accuracy": _errors(fit)}
     return {
         "about": entry.about,
         "labs": ", ".join(labs),
         **details,
-        "error": measured,
         "credit": "; ".join(credits()[lab] for lab in labs),
     }
 

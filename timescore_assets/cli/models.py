@@ -23,6 +23,7 @@ def model_folder(kind: Literal["reference", "compendium"], text: str, project: P
     if path.name != text:
         return path
     from timescore_assets.catalogue.entries import entries, find_entry
+    from timescore_assets.project.datasets import stem
     from timescore_assets.project.names import FOLDERS
 
     entry, is_project = find_entry(kind, text), (project / ".timescore").is_dir()
@@ -31,7 +32,8 @@ def model_folder(kind: Literal["reference", "compendium"], text: str, project: P
             print(f"Using the folder '{text}', not the catalogue's {kind} of that name.", file=sys.stderr)
         return path
     is_own = is_project and any(
-        own.name.partition(".")[0] == text for own in project.glob(f"data/{FOLDERS[kind]}/*")
+        text == (own.name if own.is_dir() else stem(own.name))
+        for own in project.glob(f"data/{FOLDERS[kind]}/*")
     )
     if entry and not is_own:
         from timescore_assets.catalogue.cache import built

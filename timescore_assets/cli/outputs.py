@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from timescore_assets.project.settings import Settings, read_settings
+from timescore_assets.project.settings import SETTINGS_FILE, Settings, read_settings
 from timescore_core.errors import TimescoreError
 from timescore_core.options import make_options
 from timescore_core.own_files import LISTS, OwnFiles, is_stream, lone_file, report_files, write_file
@@ -36,7 +36,11 @@ def require_safe(
     if model:
         places.append((OwnFiles(*model), f"{model[1]}.json"))
         written.append(model[0] / "table.tsv")
-    for source in (*filter(None, inputs), *(value for value in settings.values() if isinstance(value, Path))):
+    written += [own.folder / name for own, _ in places for name in own.listed()]  # replaced or removed
+    sources = [*filter(None, inputs), *(value for value in settings.values() if isinstance(value, Path))]
+    # A file that is named alone may belong to a data set, as in a project's data/.
+    sources += [path.parent for path in sources if path.is_file() and path.with_name(SETTINGS_FILE).exists()]
+    for source in dict.fromkeys(sources):
         for path in written:
             _require_apart(source, path)
     for own, name in places:

@@ -70,7 +70,7 @@ def _links(plan: Plan, recipe: Recipe, step: Step) -> dict[str, Any]:
     runs = {v: addresses.runs(plan.history(v.model).experiment, v.run_id) for v in versions}
     links = {f"MLflow run of {' '.join(v.model)}, version {v.number}": run for v, run in runs.items()}
     if step.dataset.wants_report:
-        links["Report"] = addresses.page(f"{step.dataset.results_folder}/report.html")
+        links["Report"] = addresses.page(plan.project.page(step.dataset.report))
     return {label: dg.MetadataValue.url(address) for label, address in links.items()}
 
 

@@ -5,7 +5,9 @@ from typing import Literal, TypeAlias
 
 from timescore_assets.freshness.plan import Plan, Recipe
 from timescore_assets.freshness.work import Phase, pending_work
+from timescore_assets.project.names import fingerprint
 from timescore_assets.registry.history import CHALLENGER, CHAMPION
+from timescore_assets.store.cache import read_record
 from timescore_assets.store.steps import Step
 from timescore_core.errors import listing
 
@@ -61,9 +63,20 @@ def _reason(step: Step) -> str:
 def _why_stale(undone: list[Step]) -> str:
     if undone[0].folder.exists() and not undone[0].asset.registers:
         return f"What was stored of its {undone[0].node.label} is damaged, and will be made again."
+    if _only_code_changed(undone[0]):
+        return "Timescore was upgraded, and will make its results again."
     if not undone[0].needs:
         return "Its files or settings changed." if undone[0].folder.parent.exists() else "Not run yet."
     return f"To do: {listing(step.node.label for step in undone)}."
+
+
+def _only_code_changed(step: Step) -> bool:
+    """Whether a data set's first step was stored before, for the same files and settings."""
+    if step.needs or step.asset.registers:
+        return False
+    now = fingerprint(step.dataset.inputs(*step.declared), step.dataset.chosen(*step.asset.settings))
+    earlier = map(read_record, step.folder.parent.glob(f"{step.asset.name}-*/"))
+    return any(fingerprint(one.get("inputs"), one.get("settings")) == now for one in earlier)
 
 
 def describe_versions(plan: Plan, recipe: Recipe) -> str:

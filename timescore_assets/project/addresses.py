@@ -17,6 +17,7 @@ class Addresses:
     dagster: str
     mlflow: str
     results: str
+    index: str  # its name there
 
     @classmethod
     def of(cls, project: Project) -> Self:
@@ -29,10 +30,10 @@ class Addresses:
         if is_server(config.mlflow_uri):
             parts = urlsplit(config.mlflow_uri)  # without any password that it holds
             mlflow = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl().rstrip("/")
-        return cls(dagster, mlflow, results)
+        return cls(dagster, mlflow, results, project.page())
 
-    def page(self, path: str = "index.html") -> str:
-        return f"{self.results}/{quote(path)}"
+    def page(self, path: str | None = None) -> str:
+        return f"{self.results}/{quote(path or self.index)}"
 
     def asset(self, key: tuple[str, ...], partition: str | None = None) -> str:
         view = f"?view=partitions&partition={quote(partition, safe='')}" if partition else ""

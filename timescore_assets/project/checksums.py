@@ -24,8 +24,8 @@ def checksums(files: Mapping[str, Path], memory: Path) -> dict[str, str]:
         stat = path.stat()
         identity = [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino]
         is_settled = time.time() - stat.st_ctime > _SETTLED_SECONDS
-        *remembered, checksum = known.get(label, [""])
-        found[label] = checksum if remembered == identity else _read(path)
+        last = known.get(label)
+        found[label] = last[-1] if isinstance(last, list) and last[:-1] == identity else _read(path)
         if is_settled:
             settled[label] = [*identity, found[label]]
     if settled != known:

@@ -49,6 +49,10 @@ class Dataset:
         return f"{FOLDERS[self.kind]}/{self.name}"
 
     @property
+    def report(self) -> str:
+        return f"{self.results_folder}/report.html"
+
+    @property
     def is_remote(self) -> bool:
         every = (self.settings, *(part.settings for part in self.parts.values()))
         return any("url" in settings or "geo" in settings for settings in every)

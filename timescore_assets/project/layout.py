@@ -9,6 +9,7 @@ from timescore_assets.project.config import Config, read_config
 from timescore_assets.project.migration import migrate
 from timescore_assets.project.names import FOLDERS
 from timescore_core.errors import TimescoreError
+from timescore_core.own_files import beside
 
 TEMPLATE = Path(__file__).parents[1] / "template"
 PROJECT_VARIABLE = "TIMESCORE_PROJECT"
@@ -40,6 +41,10 @@ class Project:
             if not (folder / name).exists():
                 shutil.copyfile(TEMPLATE / name, folder / name)
         return cls.open(folder)
+
+    def page(self, path: str = "index.html") -> str:
+        """Where in `results/` that page is: beside any file of the user's that has its name."""
+        return beside(path) if (self.results / beside(path)).exists() else path
 
     @property
     def data(self) -> Path:

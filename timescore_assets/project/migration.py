@@ -12,6 +12,7 @@ from timescore_core.own_files import OwnFiles, file_sha256
 from timescore_core.stamps import stamps
 
 FORMAT_VERSION = 2  # of everything under .timescore
+_WRITING_SECONDS = 10  # format 1 wrote a folder's files together
 
 
 def migrate(state: Path, results: Path) -> None:
@@ -42,7 +43,10 @@ def _stamp_steps(store: Path) -> None:
 
 
 def _list_results(results: Path) -> None:
-    """Format 1 listed a report's figures as one folder. Its page names each of them."""
+    """Format 1 listed a report's figures as one folder. Its page names each of them.
+
+    It kept no checksums, so a file that is younger than its neighbours is listed as edited, and will be kept.
+    """
     old = results / ".published.json"
     if not old.exists():
         return
@@ -51,6 +55,8 @@ def _list_results(results: Path) -> None:
         folder = results / name
         if "figures" in files and (page := folder / "report.html").is_file():
             files += re.findall(r'href="\./(figures/[^"/]+)"', page.read_text("utf-8", "replace"))
-        if found := {file: [file_sha256(folder / file)] for file in files if (folder / file).is_file()}:
+        if times := {file: (folder / file).stat().st_mtime for file in files if (folder / file).is_file()}:
+            written = (old.stat().st_mtime if name == "." else min(times.values())) + _WRITING_SECONDS
+            found = {f: [file_sha256(folder / f)] if time <= written else [] for f, time in times.items()}
             OwnFiles(folder, "results").record(found)
     old.unlink()

@@ -1,7 +1,7 @@
 """Each data set's folder in `results/`. Only files that Timescore wrote there are replaced or removed."""
 
 import sys
-from typing import Any
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -14,6 +14,8 @@ from timescore_assets.store.steps import FILES, MODEL, Step
 from timescore_core.own_files import OwnFiles, beside
 from timescore_core.stamps import stamp
 from timescore_core.storage import to_tsv
+
+Files: TypeAlias = tuple[dict[str, bytes], list[str]]  # their contents by name, and warnings
 
 OUT_OF_DATE = "OUT_OF_DATE.txt"
 _EXPORTED = (
@@ -28,7 +30,7 @@ def own_files(project: Project, name: str) -> OwnFiles:
     return OwnFiles(project.results / name, "results", spare)
 
 
-def dataset_files(plan: Plan, standing: Standing) -> tuple[dict[str, bytes], list[str]]:
+def dataset_files(plan: Plan, standing: Standing) -> Files:
     """Earlier files that nothing replaces yet stay, beside a notice that names them."""
     from timescore_core.report.html import with_banner
 
@@ -59,8 +61,8 @@ def place(project: Project, name: str, files: dict[str, bytes], warnings: list[s
     """Write a folder's files. Where one of the user's has the name, ours goes beside it."""
     own = own_files(project, name)
     own.clear_drafts()
-    for copy in own.keep_edits(files):
-        print(f"A result had been changed, and is written again. What it held is in {copy}.", file=sys.stderr)
+    for copy in own.keep_edits():
+        print(f"A result had been changed. What it held is kept as {copy}.", file=sys.stderr)
     taken = own.in_the_way(files)
     files = {beside(file) if file in taken else file: content for file, content in files.items()}
     own.write(files, key="reference.json")
@@ -82,7 +84,7 @@ def _joined(done: list[Step], steps: list[Step], table: str) -> pl.DataFrame:
 
 def _links(plan: Plan, standing: Standing) -> dict[str, str]:
     addresses, recipe = Addresses.of(plan.project), standing.recipe
-    links = {"All results": "../../index.html"}
+    links = {"All results": f"../../{addresses.index}"}
     if recipe.steps:
         partition = None if recipe.model else recipe.dataset.name
         links["Dagster"] = addresses.asset(recipe.steps[-1].node.key, partition)

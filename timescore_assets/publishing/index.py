@@ -1,6 +1,7 @@
 """`results/index.html`."""
 
 import json
+from collections.abc import Container
 from dataclasses import replace
 from datetime import datetime
 
@@ -16,24 +17,25 @@ from timescore_core.report.html import with_banner
 from timescore_core.report.index import IndexEntry, index_page, reference_figures
 
 
-def project_index(plan: Plan, standings: list[Standing]) -> bytes:
+def project_index(plan: Plan, standings: list[Standing], unwritten: Container[str]) -> bytes:
     addresses = Addresses.of(plan.project)
     experiments = [found for model in plan.models if (found := plan.history(model).experiment)]
     links = {"Dagster": f"{addresses.dagster}/asset-groups"}
     links |= {"MLflow": addresses.runs(experiments[0])} if experiments else {}
     files = [step.folder / "batch_means.parquet" for step in map(_verdicts, standings) if step]
     means = pl.read_parquet(files, glob=False, hive_partitioning=False) if files else None
-    return with_banner(index_page(map(_entry, standings), means), links)
+    entries = (_entry(plan, one, one.recipe.dataset.results_folder not in unwritten) for one in standings)
+    return with_banner(index_page(entries, means), links)
 
 
-def _entry(standing: Standing) -> IndexEntry:
+def _entry(plan: Plan, standing: Standing, is_written: bool) -> IndexEntry:
     """Only what matches the present inputs is linked or quoted."""
     dataset, model = standing.recipe.dataset, standing.recipe.model
     figures = {}
     if dataset.kind == "reference" and model and model.done:
         figures = reference_figures(json.loads((model.folder / MODEL / "metrics.json").read_bytes()))
     has_report = any(step.done and any(step.files(FILES)) for step in standing.recipe.steps)
-    link = f"{dataset.results_folder}/report.html" if has_report else None
+    link = plan.project.page(dataset.report) if has_report and is_written else None
     about = dataset.kind, dataset.name, standing.state, standing.detail
     entry = IndexEntry(*about, link, figures, standing.warnings())
     return _with_verdicts(entry, standing) if dataset.kind == "cohort" else entry

@@ -16,7 +16,7 @@ def link_from_mlflow(plan: Plan, model: Model) -> None:
     whole = {"All results": found.page(), "Dagster": f"{found.dagster}/asset-groups"}
     own = whole | ({"Dagster": found.asset(recipe.model.node.key)} if recipe.model else {})
     if recipe.dataset.wants_report:
-        own["Latest report"] = found.page(f"{recipe.dataset.results_folder}/report.html")
+        own["Latest report"] = found.page(plan.project.page(recipe.dataset.report))
     with plan.registry.connected() as client:
         for run in (client.get_run(version.run_id) for version in versions if version.fingerprint):
             if run.info.lifecycle_stage == "active":

@@ -1,6 +1,7 @@
 """`publish`: each data set's folder, the database and the index, written again where they no longer agree."""
 
 import os
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
@@ -9,9 +10,11 @@ from typing import Any
 from timescore_assets.freshness.plan import Plan
 from timescore_assets.freshness.states import Standing, standings
 from timescore_assets.project.addresses import Addresses
+from timescore_assets.project.datasets import explain
 from timescore_assets.project.names import fingerprint
 from timescore_assets.project.state_files import locked, read_json, write_json
-from timescore_assets.publishing.folders import dataset_files, own_files, place
+from timescore_assets.publishing.folders import Files, dataset_files, own_files, place
+from timescore_core.errors import TimescoreError
 from timescore_core.own_files import LISTS
 from timescore_core.stamps import is_intact
 
@@ -32,20 +35,27 @@ def publish(earlier: Plan, force: bool = False) -> Publication:
         plan, addresses, memory = earlier.anew(), Addresses.of(project), project.state / MEMORY
         found, before = standings(plan), read_json(memory, "folders").get("folders", {})
         common = [version("timescore"), vars(addresses)]
-        wanted = {}
-        for one in found:
-            digest = fingerprint(common, _summary(one))
-            wanted[one.recipe.dataset.results_folder] = digest, partial(dataset_files, plan, one)
-        # Views hold the project's path.
-        whole = [str(project.root), [repr(plan.history(m)) for m in plan.models], list(map(_summary, found))]
-        wanted["."] = fingerprint(common, whole), partial(_project_files, plan, found)
-        after = {}
-        for name, (digest, make) in wanted.items():
-            if _agrees(plan, name, before.get(name, {}), digest) and not (force and name == "."):
+        after, unwritten = {}, {}
+
+        def update(name: str, about: object, make: Callable[[], Files], again: bool = False) -> None:
+            digest = fingerprint(common, about)
+            if _agrees(plan, name, before.get(name, {}), digest) and not again:
                 after[name] = before[name]
             else:
                 memory.unlink(missing_ok=True)  # or an interruption would leave it wrong
                 after[name] = place(project, name, *make()) | {"digest": digest}
+
+        for one in found:
+            name = one.recipe.dataset.results_folder
+            try:
+                update(name, _summary(one), partial(dataset_files, plan, one))
+            except (TimescoreError, PermissionError, NotADirectoryError, FileExistsError) as error:
+                unwritten[name] = f"results/{name} is not kept up to date. {explain(project, error)}"
+                after[name] = {"warnings": [unwritten[name]]}  # it holds up no other, and is tried again
+        # Views hold the project's path.
+        whole = [str(project.root), [repr(plan.history(m)) for m in plan.models], list(map(_summary, found))]
+        pages = [project.page(one.recipe.dataset.report) for one in found]
+        update(".", [whole, pages, unwritten], partial(_project_files, plan, found, unwritten), again=force)
         if after != before or not memory.exists():
             listed = ("/".join(path.parts[-3:-1]) for path in project.results.glob(f"*/*/{LISTS}"))
             for name in {*before, *listed} - after.keys():
@@ -69,9 +79,9 @@ def _agrees(plan: Plan, name: str, entry: dict[str, Any], digest: str) -> bool:
     )
 
 
-def _project_files(plan: Plan, found: list[Standing]) -> tuple[dict[str, bytes], list[str]]:
+def _project_files(plan: Plan, found: list[Standing], unwritten: Container[str]) -> Files:
     from timescore_assets.publishing.index import project_index
     from timescore_assets.publishing.tables import DATABASE, project_database
 
     database, warnings = project_database(plan, found)
-    return {DATABASE: database, "index.html": project_index(plan, found)}, warnings
+    return {DATABASE: database, "index.html": project_index(plan, found, unwritten)}, warnings
