@@ -18,7 +18,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         at = re.search(r"line (\d+)", str(error))
         line = text.split("\n")[int(at[1]) - 1 if at else -1]
-        advice = 'Write each setting as name = "value", with plain spaces and straight quotes.'
+        advice = 'Write name = 0.5, name = true or name = "text", with plain spaces and straight quotes.'
         if "\\" in line:
             advice = "Put a pattern or a Windows path in single quotes, which keep its backslashes."
         raise TimescoreError(f"{error}: {line[:80]!r}. {advice}") from error
@@ -32,6 +32,8 @@ def typed_options(typed: Mapping[str, Any], classes: Iterable[type]) -> dict[str
     settings = {}
     for key, value in typed.items():
         name = key.lower().replace("-", "_")
+        if isinstance(value, dict) and name not in types:
+            raise TimescoreError(f"Write each setting as a line of its own, with no [{key}] above it.")
         if name not in types:
             raise TimescoreError(f"There is no option '{key}'. {suggestion(name, types)}")
         if name in settings:

@@ -160,6 +160,7 @@ def test_line_breaks_in_cells_and_probes_in_another_case_do_no_harm(server, load
     study = load(geo="GSE1000")
     assert (study.genes, study.values.tolist()) == (("SSB",), [[2.5, 3.5]])
     assert study.column("description").to_list() == ["a b", "a b"]
+    assert load(geo="GSE1000", file="GPL1").values.tolist() == [[2.5, 3.5]]
 
 
 def test_a_platform_narrows_ncbis_counts_and_says_whose_they_are(server, load):

@@ -35,7 +35,7 @@ def geo_files(accession: str, downloads: Path, wanted: str | None, local: Files)
     path = local.series or _series_file(accession, folder, wanted)
     series = read_series(path)
     own = tuple(file for file in local.expression if file != local.series)
-    wanted = None if wanted and _names_part(wanted, path) else wanted
+    wanted = None if wanted and _names_part(wanted, path, series) else wanted
     if own:
         return Files(accession, own, local.sheet, path, local.platform, local.tx2gene, local.within)
     if series.matrix is not None and not wanted:
@@ -58,8 +58,12 @@ def _web() -> str:
     return os.environ.get("TIMESCORE_GEO_WEB", WEB).rstrip("/")
 
 
-def _names_part(wanted: str, path: Path) -> bool:
-    return wanted == path.name or f"-{wanted.upper()}_" in path.name
+def _names_part(wanted: str, path: Path, series: Series) -> bool:
+    """Whether it names the series file or its platform, and so no file of expression."""
+    platform = wanted.upper()
+    return (
+        wanted == path.name or f"-{platform}_" in path.name or series.of_samples("platform_id") == [platform]
+    )
 
 
 def _series_file(accession: str, folder: Path, wanted: str | None) -> Path:

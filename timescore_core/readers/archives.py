@@ -35,10 +35,9 @@ def unpack(archive: Path, folder: Path) -> None:
 def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
     if archive.suffix.casefold() == ".zip":
         with zipfile.ZipFile(archive) as zipped:
-            require_expansion(archive, sum(entry.file_size for entry in zipped.infolist()))
-            for entry in zipped.infolist():
-                if not entry.is_dir():
-                    yield entry.filename, entry.file_size, zipped.open(entry)
+            entries = [entry for entry in zipped.infolist() if not entry.is_dir()]
+            require_expansion(archive, sum(entry.file_size for entry in entries))
+            yield from ((entry.filename, entry.file_size, zipped.open(entry)) for entry in entries)
         return
     with open_bytes(archive) as file, tarfile.open(fileobj=file, mode="r:") as tar:
         for member in tar:

@@ -67,8 +67,7 @@ def unpacked(files: Files) -> Iterator[Files]:
 
 
 def read_expression(files: Files, reading: Reading) -> Matrix:
-    paths = files.expression
-    if not paths:
+    if not (paths := files.expression):
         raise TimescoreError(f"{files.name} holds no expression file.")
     names, folders = [sample_of_file(path) for path in paths], [path.parent.name for path in paths]
     apart = len(set(folders)) == len(paths) > 1

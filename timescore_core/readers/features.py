@@ -98,5 +98,4 @@ def _single_genes(column: pl.Series, form: str) -> pl.Series:
 
 def _looked_up(ids: list[str], keys: pl.Series, genes: pl.Series) -> list[str | None]:
     pairs = pl.DataFrame({"key": keys, "gene": genes}).drop_nulls().unique().unique("key", keep="none")
-    gene_of = dict(pairs.iter_rows())
-    return [gene_of.get(name) for name in ids]
+    return list(map(dict(pairs.iter_rows()).get, ids))

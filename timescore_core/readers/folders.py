@@ -26,7 +26,8 @@ _TX2GENE = re.compile(r"tx2gene|t2g\.|transcripts?_to_genes?")
 # Of the files that one program leaves, the one to read. Best first.
 _PREFERRED = (
     *(r"merged\.gene_counts\.tsv", r"_raw_counts_.*_ncbi\.tsv", r"\.genes\.results", r"quant\.sf"),
-    *(r"abundance\.tsv", r"readspergene|augmented_star_gene", r"filtered_\w+_bc_matri.*\.mtx", r"\.mtx"),
+    *(r"abundance\.tsv", r"readspergene|augmented_star_gene"),
+    *(r"^(?!.*(/raw/[^/]*$|raw_\w+_bc_matri)).*\.mtx", r"\.mtx"),  # raw matrices include empty droplets
 )
 
 

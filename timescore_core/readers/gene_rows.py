@@ -40,11 +40,8 @@ def gene_rows(matrix: Matrix) -> tuple[pl.Series, list[str]]:
         ids = ids.replace({text: f"{float(text):.0f}" for text in ids.filter(short)})
     summary = ids.str.contains(SUMMARY_ROW)
     empty = ids.is_in(["", "NA", "#N/A", "<NA>", "NaN", "nan", "-", "."])
-    notes = []
-    if summary.any():
-        notes.append(f"Summary rows were dropped: {listing(ids.filter(summary))}.")
-    if empty.any():
-        notes.append(f"{empty.sum():,} rows with no gene id were dropped.")
+    notes = [f"Summary rows were dropped: {listing(ids.filter(summary))}."] if summary.any() else []
+    notes += [f"{empty.sum():,} rows with no gene id were dropped."] if empty.any() else []
     if (summary | empty).all():
         raise TimescoreError(f"{matrix.name} has no rows of genes.")
     return ids.set(summary | empty, None), notes

@@ -25,7 +25,7 @@ _NOT_READ = {
     "a Feather or Arrow file": rb"ARROW1|FEA1",
     "compressed by bzip2, xz, zstd, 7-Zip or RAR": rb"BZh\d1AY|\xfd7zXZ|\x28\xb5/\xfd|7z\xbc|Rar!",
     "a Python pickle or NumPy array": rb"\x80[\x02-\x05]|\x93NUMPY",
-    "a PDF": rb"%PDF-",
+    "a PDF or JSON file": rb'%PDF-|\s*(\[\s*)?\{\s*"',
     "a file of reads or alignments": rb"BAM\x01|CRAM[\x02\x03]|@HD\tVN:|@.*\n[ACGTN]+\r?\n\+",
 }
 
@@ -39,4 +39,7 @@ def file_kind(path: Path) -> Kind:
     for name, pattern in _NOT_READ.items():
         if re.match(pattern, start):
             raise TimescoreError(f"{path.name} is {name}. That format is not read. {EXPORT}")
-    return next((kind for kind, pattern in _STARTS.items() if re.match(pattern, start)), "text")
+    kind: Kind = next((kind for kind, pattern in _STARTS.items() if re.match(pattern, start)), "text")
+    if kind in ("parquet", "h5ad") and suffix == ".gz":
+        raise TimescoreError(f"{path.name} is gzipped HDF5 or Parquet, which is not read. Unpack it first.")
+    return kind

@@ -23,10 +23,8 @@ PARQUET_FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 def as_polars(table: Any) -> pl.DataFrame:
     """A polars or pandas table. A pandas index that says anything becomes the first column."""
-    if isinstance(table, pl.DataFrame):
-        return table
-    if isinstance(table, pl.LazyFrame):
-        return table.collect()
+    if isinstance(table, pl.DataFrame | pl.LazyFrame):
+        return table if isinstance(table, pl.DataFrame) else table.collect()
     if not hasattr(table, "iloc") or table.ndim != 2:
         raise TimescoreError(f"Give a path, a polars or pandas table or AnnData, not {type(table).__name__}.")
     names = [str(name) for name in table.columns]
@@ -59,6 +57,14 @@ def as_text(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Duration:
         return (column.dt.total_seconds() / 86_400).cast(pl.String) + " days"
     return pl.Series(column.name, [""] * len(column)) if column.dtype.is_nested() else column.cast(pl.String)
+
+
+def gene_names(index: list[str], about: pl.DataFrame) -> list[str]:
+    """Rows that are only numbered, even with gaps, take the best column of ids: words before numbers."""
+    named = [column for column in about if id_rank(column.name) is not None and column.count()]
+    if not named or not pl.Series(index).str.contains(r"(?i)^(gene|feature)?[_-]?\d*$").all():
+        return index
+    return as_text(min(named, key=lambda c: (c.dtype.is_numeric(), id_rank(c.name)))).fill_null("").to_list()
 
 
 def matrix_from_frame(table: pl.DataFrame, reading: Reading) -> Matrix:

@@ -137,11 +137,11 @@ def _read_soft(lines: Iterator[str], path: Path) -> Series:
             fields.append((key.removeprefix("!Series_"), value))
         elif key.startswith("!Sample_"):
             samples[entity].append((key.removeprefix("!Sample_"), value))
+    if not samples:
+        raise TimescoreError(f"{path.name} holds no samples. Give a series matrix, or this as --platform.")
     if absent := [gsm for key, gsm in fields if key == "sample_id" and gsm not in samples]:
         raise damaged(path, f"it lacks {listing(absent, 3)}")
-    if not samples:
-        raise TimescoreError(f"{path.name} holds no samples. A GEO platform's table goes with --platform.")
-    first, *_, last = [dict(some) for some in (*samples.values(), samples[entity])]
+    first, last = dict(next(iter(samples.values()))), dict(samples[entity])
     rows = last.get("data_row_count", "1" if columns or "data_row_count" in first else "0")
     if rows != "0" and not (columns and columns[-1].sample_ids == [entity]):
         raise damaged(path, f"it ends within {entity}")

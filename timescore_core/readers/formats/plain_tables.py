@@ -1,6 +1,5 @@
 """Plain tables, such as sample sheets, gene lists and probe tables."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -16,27 +15,15 @@ from timescore_core.usual_names import MISSING, distinct, id_rank, is_sample_fie
 
 def read_table(path: Path) -> pl.DataFrame:
     """A table from delimited text, a workbook, Parquet or R. Every column is text; an empty cell is null."""
-    path = Path(path)
-    kind = file_kind(path)
-    if kind == "r":
+    if (kind := file_kind(path := Path(path))) == "r":
         from timescore_core.readers.formats.r_objects import read_r_table
 
         return text_table(read_r_table(path))
     if kind == "parquet":
         with damaged_if(path, *PARQUET_FAULTS):
             return text_table(pl.read_parquet(path, glob=False))
-    return table_from_rows(workbook_rows(path) if kind == "workbook" else read_rows(path), path.name)
-
-
-def text_table(table: pl.DataFrame) -> pl.DataFrame:
-    """Every column as trimmed text, under a name of its own."""
-    names = distinct([name.strip() or f"column_{i + 1}" for i, name in enumerate(table.columns)])
-    cells = (as_text(column).str.replace_all("\0", "").str.strip_chars() for column in table)
-    return pl.DataFrame({name: cell.replace(MISSING, None) for name, cell in zip(names, cells, strict=True)})
-
-
-def table_from_rows(rows: Iterable[str], name: str) -> pl.DataFrame:
-    rows = [row for row in rows if not row.startswith(("# ", "##"))]
+    lines, name = workbook_rows(path) if kind == "workbook" else read_rows(path), path.name
+    rows = [row for row in lines if not row.startswith(("# ", "##"))]
     if not rows:
         raise TimescoreError(f"{name} is empty.")
     head = [[cell.strip() for cell in row.rstrip().split("\t")] for row in rows[:40]]
@@ -57,6 +44,13 @@ def table_from_rows(rows: Iterable[str], name: str) -> pl.DataFrame:
     names += [""] * (width - len(names))
     table = split_table(rows[at + 1 :], names)
     return table[[column.name for column, given in zip(table, names, strict=True) if given or column.count()]]
+
+
+def text_table(table: pl.DataFrame) -> pl.DataFrame:
+    """Every column as trimmed text, under a name of its own."""
+    names = distinct([name.strip() or f"column_{i + 1}" for i, name in enumerate(table.columns)])
+    cells = (as_text(column).str.replace_all("\0", "").str.strip_chars() for column in table)
+    return pl.DataFrame({name: cell.replace(MISSING, None) for name, cell in zip(names, cells, strict=True)})
 
 
 def split_table(rows: list[str], names: list[str]) -> pl.DataFrame:

@@ -17,7 +17,7 @@ from rdata import conversion, parser
 from rdata.parser._xdr import ParserXDR
 
 from timescore_core.errors import TimescoreError
-from timescore_core.readers.formats.frames import as_polars, as_text, matrix_from_frame
+from timescore_core.readers.formats.frames import as_polars, as_text, gene_names, matrix_from_frame
 from timescore_core.readers.formats.text import damaged_if, first_bytes, open_bytes, read_blocks
 from timescore_core.readers.tables.matrix import Matrix, Reading, choose_table, sample_table
 from timescore_core.readers.tables.orientation import has_samples_in_rows
@@ -32,14 +32,13 @@ _value = partial(conversion.convert, default_encoding="utf-8")
 
 
 def read_r_matrix(path: Path, reading: Reading) -> Matrix:
-    found, notes = _choose(path, reading.options.table), []
-    if isinstance(found, Matrix):
+    if isinstance(found := _choose(path, reading.options.table), Matrix):
         return found
     if not hasattr(found, "iloc"):  # a matrix, whose genes may repeat in columns as a table's cannot
         rows, columns = ([str(name) for name in found[axis].values] for axis in found.dims)
         if has_samples_in_rows(rows, columns, ""):
-            found, notes = found.T, ["The samples are in rows."]
-    return matrix_from_frame(_as_table(found), reading).noting(*notes)
+            return matrix_from_frame(_as_table(found.T), reading).noting("The samples are in rows.")
+    return matrix_from_frame(_as_table(found), reading)
 
 
 def read_r_table(path: Path) -> pl.DataFrame:
@@ -52,46 +51,53 @@ def _as_table(found: Any) -> pl.DataFrame:
 
 def _choose(path: Path, wanted: str | None) -> Any:
     with warnings.catch_warnings(action="ignore"):
-        tables = dict(_tables(root := _parse(path), path.stem, path, wanted))
-    if not tables:
+        found = dict(_tables(root := _parse(path), "", path, wanted))
+    if not found:
         kind = _value(kinds)[0] if (kinds := _pairs(root.attributes).get("class")) else "R's objects"
-        raise TimescoreError(
-            f"{path.name} holds {kind}, and no data frame, or dense matrix or SummarizedExperiment with row "
-            f"and column names. {_SAVE}"
-        )
+        lacks = "no data frame, and no dense matrix or assay with row and column names"
+        raise TimescoreError(f"{path.name} holds {kind}, but {lacks}. {_SAVE}")
+    ends = [route.rpartition("/")[2] or path.stem for route in found]
+    tables = {at[1:] if ends.count(end) > 1 else end: found[at] for at, end in zip(found, ends, strict=True)}
     if not wanted and "counts" in tables and set(tables) <= _COUNT_LISTS:
         return tables["counts"]
     heights = {name: len(t.ids if isinstance(t, Matrix) else t) for name, t in tables.items()}
     return tables[choose_table(heights, wanted, path.name, "table")]
 
 
-def _tables(node: Any, name: str, path: Path, wanted: str | None) -> Iterator[tuple[str, Any]]:
+def _tables(node: Any, route: str, path: Path, wanted: str | None) -> Iterator[tuple[str, Any]]:
     """The tables, also within lists. Nothing else is converted, so functions and fits do no harm."""
-    kind, attributes = node.info.type.name, _pairs(node.attributes)
     with suppress(Exception):  # an object that is none of these, whatever it is
-        if kind == "S4":
-            assay, matrix = _experiment(node, path, wanted)
-            yield assay if assay == wanted else name, matrix
-        elif "row.names" in attributes or "dimnames" in attributes:
+        if (kind := node.info.type.name) == "S4":
+            stored = _slot(node, "assays data", "assays .xData .->data", "assays .xData data")  # new, old
+            assays = _members(_slot(stored, "listData"))
+            usual = next(key for key in ("counts", "raw_counts", *assays) if key in assays)
+            for label, key in [(route, usual), *((f"{route}/{key}", key) for key in assays if wanted)]:
+                with suppress(TypeError, ValueError):  # a sparse assay
+                    yield label, _experiment(node, assays[key], key, path)
+        elif {"row.names", "dimnames"} & _pairs(node.attributes).keys():
             if (table := _value(node)).ndim == 2 and (hasattr(table, "iloc") or len(table.coords) == 2):
-                yield name, table
+                yield route, table
         elif kind in ("VEC", "LIST"):
             for key, part in _members(node).items():
-                yield from _tables(part, key, path, wanted)
+                yield from _tables(part, f"{route}/{key}", path, wanted)
 
 
-def _experiment(node: Any, path: Path, wanted: str | None) -> tuple[str, Matrix]:
-    """Of a SummarizedExperiment, such as a DESeqDataSet: the wanted assay, else `counts`, else the first."""
-    stored = _slot(node, "assays data", "assays .xData .->data", "assays .xData data")  # new, then old
-    assays = _members(_slot(stored, "listData"))
-    key = next(key for key in (wanted, "counts", *assays) if key in assays)
-    genes = _value(_slot(node, "NAMES", "rowRanges ranges NAMES", "rowRanges partitioning NAMES")).tolist()
-    names = _value(_slot(node, "colData rownames")).tolist()
-    values: Any = np.ma.asarray(assays[key].value, float).filled(np.nan).reshape(len(names), len(genes)).T
-    columns = _members(_slot(node, "colData listData")).items()
-    fields = {name: _value(c) for name, c in columns if c.info.type.name in ("STR", "INT", "REAL", "LGL")}
-    samples = sample_table(names, map(as_text, as_polars(pd.DataFrame(fields))))
-    return key, Matrix.of(path.name, genes, samples, values).noting(f"Assay '{key}' was read.")
+def _experiment(node: Any, assay: Any, key: str, path: Path) -> Matrix:
+    """One assay, a matrix or a data frame, of a SummarizedExperiment such as a DESeqDataSet."""
+    width = _slot(node, "colData nrows").value[0]
+    parts = assay.value if assay.info.type.name == "VEC" else [assay]
+    values: Any = np.reshape([np.ma.asarray(p.value, float).filled(np.nan) for p in parts], (width, -1)).T
+    rows = _slot(node, "NAMES", "rowRanges ranges NAMES", "rowRanges partitioning NAMES")
+    about = _fields(_slot(node, "rowRanges elementMetadata listData", "elementMetadata listData"))
+    genes = gene_names(_value(rows).tolist() if rows else [""] * len(values), about)
+    names = _value(names) if (names := _slot(node, "colData rownames")) else range(1, width + 1)
+    samples = sample_table(list(map(str, names)), map(as_text, _fields(_slot(node, "colData listData"))))
+    return Matrix.of(f"{path.name} ({key})", genes, samples, values).noting(f"Assay '{key}' was read.")
+
+
+def _fields(columns: Any) -> pl.DataFrame:
+    plain = {k: c for k, c in _members(columns).items() if c.info.type.name in ("STR", "INT", "REAL", "LGL")}
+    return as_polars(pd.DataFrame({k: _value(c) for k, c in plain.items() if "dim" not in _members(c)}))
 
 
 def _slot(node: Any, *routes: str) -> Any:
@@ -101,7 +107,7 @@ def _slot(node: Any, *routes: str) -> Any:
             found = reduce(lambda parent, step: _members(parent)[step], route.split(), node)
             if found.info.type.name not in ("SYM", "CLO"):
                 return found
-    raise KeyError(routes)
+    return None
 
 
 def _members(node: Any) -> dict[str, Any]:

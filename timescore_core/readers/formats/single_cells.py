@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,11 @@ import polars as pl
 
 from timescore_core.arrays import Floats
 from timescore_core.errors import TimescoreError, listing, suggestion
-from timescore_core.genes.identifiers import id_type
-from timescore_core.readers.formats.frames import as_polars, as_text
+from timescore_core.readers.formats.frames import as_polars, as_text, gene_names
 from timescore_core.readers.formats.text import EXPORT, damaged_if, read_content, read_lines
 from timescore_core.readers.limits import require_shape
 from timescore_core.readers.options import ReadOptions
 from timescore_core.readers.tables.matrix import Matrix, Reading, sample_table
-from timescore_core.usual_names import id_rank
 
 _OTHER_HDF5 = {"meta": "ARCHS4's", "row_attrs": "loom", "matrix": "10x's (give the folder of matrix.mtx)"}
 
@@ -39,35 +38,40 @@ def read_h5ad(path: Path, reading: Reading) -> Matrix:
 
 
 def read_tenx(path: Path, reading: Reading) -> Matrix:
-    """One library's cells, summed unless `sum_by` is to group them."""
+    """Each library's cells, summed unless `sum_by` is to group them."""
     from scipy.io import mmread
 
     def beside(*names: str) -> list[list[str]]:
-        names = (*names, *(f"{name}.gz" for name in names))
-        files = [path.with_name(re.sub(r"(matrix)?\.mtx.*", "", path.name) + name) for name in names]
+        stem, part = path.name.partition(".mtx")[0], r"(matrix|counts?)(?!.*matrix)|$"
+        stems = (re.sub(part, name, stem, count=1) for name in names)
+        files = [path.with_name(stem + end) for stem in stems for end in (".tsv", ".tsv.gz")]
         if not (found := next(filter(Path.is_file, files), None)):
             raise TimescoreError(f"{path.name} is a Matrix Market file, and needs {files[0].name} beside it.")
         return [line.split("\t") for line in read_lines(found) if line]
 
-    features, barcodes = beside("features.tsv", "genes.tsv"), [row[0] for row in beside("barcodes.tsv")]
+    features, barcodes = beside("features", "genes"), [row[0] for row in beside("barcodes")]
     with damaged_if(path, ValueError):
         cells = mmread(io.BytesIO(read_content(path)))
     if cells.shape != (len(features), len(barcodes)):
         raise TimescoreError(f"{path.name} is {cells.shape}, which its features and barcodes do not match.")
     genes = [i for i, row in enumerate(features) if row[2:3] in ([], ["Gene Expression"])]
-    cells, notes = cells.tocsr()[genes].T.tocsr(), []
-    if _are_cells(barcodes) and not reading.options.sum_by:
-        notes = [f"The {len(barcodes):,} cells of {reading.sample} were summed."]
-        cells, barcodes = _dense(cells.sum(axis=0)).reshape(1, -1), [reading.sample]
-    return _matrix(reading, [features[i][0] for i in genes], sample_table(barcodes), cells).noting(*notes)
+    genes = genes or list(range(len(features)))  # the third column is not 10x's
+    ids, cells = [features[i][0] for i in genes], cells.tocsr()[genes].T.tocsr()
+    if not _are_cells(barcodes) or reading.options.sum_by:
+        return _matrix(reading, ids, sample_table(barcodes), cells)
+    # Merged libraries keep their cells apart by what stands around the barcode, such as -1 and -2.
+    marks = np.array([re.sub("_?[ACGT]{8,}", "", barcode).strip("_-") for barcode in barcodes])
+    libraries = list(dict.fromkeys(marks))
+    names = [f"{reading.sample}-{mark}" for mark in libraries] if libraries[1:] else [reading.sample]
+    sums = np.vstack([_dense(cells[marks == mark].sum(axis=0)) for mark in libraries])
+    note = f"The {len(barcodes):,} cells of {reading.sample} were summed by library."
+    return _matrix(reading, ids, sample_table(names), sums).noting(note)
 
 
 def matrix_from_anndata(data: Any, reading: Reading) -> Matrix:
     layer, cells, var = _layer(data, reading.name, reading.options)
-    ids = [str(gene) for gene in var.index]
-    named = {rank: column for column in var.columns if (rank := id_rank(str(column))) is not None}
-    if named and all(map(str.isdigit, ids)) and id_type(ids) != "entrez":
-        ids = [str(gene) for gene in var[named[min(named)]]]
+    reading = reading if layer == "X" else replace(reading, name=f"{reading.name} ({layer})")  # tells units
+    ids = gene_names([str(gene) for gene in var.index], as_polars(var.reset_index(drop=True)))
     fields = map(as_text, as_polars(data.obs.reset_index(drop=True)))
     matrix = _matrix(reading, ids, sample_table([str(cell) for cell in data.obs_names], fields), cells)
     return matrix if layer == "X" else matrix.noting(f"The values are those of '{layer}'.")

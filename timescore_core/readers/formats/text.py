@@ -17,7 +17,7 @@ from timescore_core.readers.limits import require_expansion, require_within
 EXPORT = "Export the values as CSV or xlsx, with a row a gene and a column a sample."
 _SEPARATORS = "\t;, "  # in order of preference
 _GZIP_FAULTS = (EOFError, zlib.error, gzip.BadGzipFile)
-_WEB_PAGE = re.compile(rb"\s*<(!doctype html|html|\?xml|head|script)", re.IGNORECASE)
+_WEB_PAGE = re.compile(rb"\s*<(!doctype html|html|\?xml|head|script|table)", re.IGNORECASE)
 
 
 def open_bytes(path: Path) -> io.BufferedIOBase:

@@ -1,11 +1,12 @@
 """Excel and OpenDocument workbooks."""
 
+import io
 import re
 import zipfile
 from pathlib import Path
 
 from timescore_core.errors import TimescoreError, listing
-from timescore_core.readers.formats.text import damaged, damaged_if, join_cells
+from timescore_core.readers.formats.text import damaged, damaged_if, join_cells, read_content
 from timescore_core.readers.limits import require_expansion
 from timescore_core.readers.tables.grid import matrix_from_rows
 from timescore_core.readers.tables.matrix import Matrix, Reading, choose_table
@@ -34,10 +35,10 @@ def workbook_rows(path: Path) -> list[str]:
 def _worksheets(path: Path) -> dict[str, list[str]]:
     import fastexcel
 
-    content = path.read_bytes()
+    content = read_content(path)
     with damaged_if(path, Exception):  # zipfile and fastexcel raise many kinds
         if content.startswith(b"PK"):
-            with zipfile.ZipFile(path) as archive:
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 require_expansion(path, sum(part.file_size for part in archive.infolist()))
                 if broken := archive.testzip():
                     raise damaged(path, f"the checksum of {broken} is wrong")

@@ -9,11 +9,11 @@ from pathlib import Path
 from timescore_core.usual_names import MEASURE
 
 _ENDINGS = re.compile(
-    r"(?i)(?:[._-]?(?:ReadsPerGene|Aligned|sortedByCoord|featureCounts|(?:matrix)?\.mtx)"
+    r"(?i)(?:[._-]?(?:ReadsPerGene|Aligned|sortedByCoord|featureCounts|Solo\.out|(?:matrix)?\.mtx)"
     r"|[._-](?:out|tab|txt|tsv|csv|gz|sf|xlsx|parquet|bam|sam|cram|sorted|sort|markdup|dedup|genes?|isoforms|results"
     r"|quant|abundance|htseq|rsem|salmon|kallisto|star|raw|(?:read)?counts?|fpkm|tpm|accepted_hits|augmented|rna_seq))$"
 )
-_NO_SAMPLE = re.compile(r"|quant|abundance|outs|(sample_)?(filtered|raw)_\w+_bc_matri\w+|GRCh38|hg19|mm10")
+_NO_SAMPLE = re.compile(r"|quant|abundance|outs|count|Gene|filtered|raw|[a-z_]+_bc_matri\w+|GRCh38|hg19|mm10")
 _NAMED_BY_FOLDER = ("", "quant", "abundance", "counts", "count", "accepted_hits", "rsem", "htseq")
 
 
@@ -87,10 +87,6 @@ def _accession(name: str) -> str:
     return found[0].upper() if found else ""
 
 
-def _after_accession(name: str) -> str:
-    return _of_path(re.sub(r"^GSM\d+_", "", name))
-
-
 _FORMS: list[tuple[Callable[[str], str], Callable[[str], str]]] = [
     (str, str),
     (str, _as_in_r),
@@ -99,6 +95,6 @@ _FORMS: list[tuple[Callable[[str], str], Callable[[str], str]]] = [
     (_of_path, _of_path),
     (_of_dotted_path, _loose),
     (_accession, _accession),
-    (_after_accession, _loose),
+    (lambda name: _of_path(re.sub(r"^GSM\d+_", "", name)), _loose),
     (_without_run, _loose),
 ]

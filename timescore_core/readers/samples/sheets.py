@@ -38,7 +38,7 @@ def join_sheet(matrix: Matrix, sheet: pl.DataFrame, name: str) -> Matrix:
     """The sheet's columns replace any of the same name, and its samples are the samples."""
     samples, sheet = matrix.samples, _rows(sheet)
     if sheet.is_empty():
-        raise TimescoreError(f"{name} has a header but no samples.")
+        raise TimescoreError(f"{name} has no samples below its header. It needs a row a sample.")
     ours, key, pairs = _best_match(samples, sheet, name)
     names, theirs = samples[ours].fill_null("").to_list(), sheet[key].to_list()
     twice = [label for label, times in Counter(theirs).items() if times > 1]
@@ -99,7 +99,7 @@ def _matched(matrix: Matrix, theirs: pl.Series, pairs: dict[int, int], name: str
 
 def _best_match(samples: pl.DataFrame, sheet: pl.DataFrame, name: str) -> tuple[str, str, dict[int, int]]:
     """Our column, the sheet's column and the pairs of rows. GEO's samples may be named by their titles."""
-    ours = [label for label in ("sample_id", "geo_accession", "title", "folder") if label in samples.columns]
+    ours = [label for label in samples.columns if names_samples(label) or label in ("title", "folder")]
     named = [column for column in sheet.columns if names_samples(column)]
     others = [column for column in sheet.columns if column not in named]
     # Numbers that name samples would also be found among the days or replicates.
@@ -109,8 +109,9 @@ def _best_match(samples: pl.DataFrame, sheet: pl.DataFrame, name: str) -> tuple[
     for our, columns in product(ours, (named, others)):
         names = samples[our].fill_null("").to_list()
         found = {their: match_names(names, sheet[their].to_list()) for their in columns}
-        most = max(map(len, found.values()), default=0)
-        if most > len(best[2]):
+        if names_samples(best[1]):  # a column of controls or pairs never overrules it, even for a typo
+            found = {their: pairs for their, pairs in found.items() if best[2].items() <= pairs.items()}
+        if (most := max(map(len, found.values()), default=0)) > len(best[2]):
             key, *rivals = (their for their, pairs in found.items() if len(pairs) == most)
             best, rivals = (our, key, found[key]), [their for their in rivals if found[their] != found[key]]
             disputed = [key, *rivals] if rivals else []

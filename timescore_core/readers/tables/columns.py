@@ -118,7 +118,8 @@ def id_column(names: list[str], heads: Mapping[int, Sequence[str]], name: str) -
 
 def _names_most_rows(heading: str, cells: Sequence[str]) -> bool:
     """Genes may repeat, for their transcripts. Anything else that does is a category."""
-    if len(set(cells)) <= len(cells) / 2 and not re.search("gene|symbol|sample", plain(heading)):
+    may_repeat = re.search("(gene|symbol|sample)(.*(id|name|version))?s?$", plain(heading))
+    if len(set(cells)) <= len(cells) / 2 and not may_repeat:
         return False
     return sum(cell in MISSING or bool(_NO_GENE.fullmatch(cell)) for cell in cells) <= len(cells) / 3
 

@@ -26,8 +26,7 @@ _NARROW = 2_000  # columns; past this, the CSV parser spends more on each column
 
 def matrix_from_rows(rows: Iterable[str], reading: Reading) -> Matrix:
     rows, name = iter(rows), reading.name
-    top = list(islice(rows, 30))
-    if not top:
+    if not (top := list(islice(rows, 30))):
         raise TimescoreError(f"{name} is empty.")
     width = top[-1].count("\t") + 1
     require_shape(name, 1, width)

@@ -25,7 +25,14 @@ OBJECTS = """
     saveRDS(SummarizedExperiment(counts(dds), colData = colData(dds)), "unnamed.rds")
     saveRDS(as(se, "RangedSummarizedExperiment"), "ranged.rds")
     saveRDS(Matrix::Matrix(counts(dds), sparse = TRUE), "sparse.rds")
-    rm(se); res <- results(dds); bytes <- as.raw(1:3); fit <- lm(dist ~ speed, head(cars, 2))
+    odd <- colData(dds); odd$scaled <- scale(odd$day); odd$pcs <- matrix(1:8, 4)
+    saveRDS(SummarizedExperiment(list(counts = as.data.frame(counts(dds))), colData = odd), "frame.rds")
+    bare <- SummarizedExperiment(unname(counts(dds)), rowData = list(gene_id = rownames(dds)))
+    bare$sample <- colnames(dds); saveRDS(bare, "bare.rds")
+    first <- list(counts = counts(dds)); second <- list(counts = counts(dds) * 2L)
+    save(first, second, file = "two.RData")
+    rm(se, bare, first, second)
+    res <- results(dds); bytes <- as.raw(1:3); fit <- lm(dist ~ speed, head(cars, 2))
     lazy <- (function(x) function() x)(stop()); compiled <- compiler::cmpfun(function(x) x + 1)
     from_base <- sapply; package <- as.environment("package:stats")
     for (i in 1:1500) assign(paste0("v", i), i)
@@ -41,7 +48,9 @@ def saved(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("name", ["fitted.rds", "se.rds", "unnamed.rds", "ranged.rds", "workspace.RData"])
+@pytest.mark.parametrize(
+    "name", ["fitted.rds", "se.rds", "unnamed.rds", "ranged.rds", "frame.rds", "workspace.RData"]
+)
 def test_an_experiment_gives_its_counts_and_its_sheet(saved, name):
     study, expected = read_study(saved / name), pl.read_csv(saved / "counts.csv")
     assert (study.genes, study.sample_ids) == (tuple(expected[:, 0]), expected.columns[1:])
@@ -54,6 +63,20 @@ def test_another_assay_can_be_named_and_another_class_is(saved):
     np.testing.assert_allclose(tpm.values * 7, read_study(saved / "se.rds").values)
     with pytest.raises(TimescoreError, match="holds dgCMatrix"):
         read_study(saved / "sparse.rds")
+
+
+def test_an_experiment_without_names_takes_them_from_its_tables(saved):
+    study = read_study(saved / "bare.rds", samples=pl.DataFrame({"sample": ["sample3"], "day": [7]}))
+    expected = pl.read_csv(saved / "counts.csv")
+    assert study.genes == tuple(expected[:, 0])
+    assert study.values[:, 0].tolist() == expected["sample3"].to_list()
+
+
+def test_tables_of_one_name_in_two_lists_are_told_apart(saved):
+    with pytest.raises(TimescoreError, match="first/counts, second/counts"):
+        read_study(saved / "two.RData")
+    first = read_study(saved / "two.RData", ReadOptions(table="first/counts"))
+    assert np.array_equal(first.values, pl.read_csv(saved / "counts.csv")[:, 1:].to_numpy())
 
 
 def tenx(start, count, features="features.tsv.gz"):
@@ -79,7 +102,10 @@ def write(folder, files):
         tenx("a_", 1) | tenx("b_", 2, "genes.tsv.gz"),
         tenx("a/outs/filtered_feature_bc_matrix/", 1)
         | tenx("a/outs/raw_feature_bc_matrix/", 50)
-        | tenx("b/outs/filtered_feature_bc_matrix/", 2),
+        | tenx("b/", 2),
+        tenx("aSolo.out/Gene/filtered/", 1)
+        | tenx("aSolo.out/Gene/raw/", 50)
+        | tenx("b/count/sample_filtered_feature_bc_matrix/", 2),
     ],
 )
 def test_each_10x_library_is_a_sample_of_its_genes(tmp_path, files):
@@ -87,10 +113,36 @@ def test_each_10x_library_is_a_sample_of_its_genes(tmp_path, files):
     assert (study.sample_ids, study.values.tolist()) == (["a", "b"], [[201, 202], [5, 5]])
 
 
+def test_merged_10x_libraries_are_summed_apart(tmp_path):
+    files = tenx("all/", 1) | {"all/barcodes.tsv.gz": "\n".join(CELLS)[:-1] + "2"}
+    study = read_study(write(tmp_path, files))
+    assert (study.sample_ids, study.values.tolist()) == (["all-1", "all-2"], [[1, 200], [5, 0]])
+
+
 def test_a_sheet_of_barcodes_groups_one_librarys_cells(tmp_path):
     sheet = pl.DataFrame({"barcode": CELLS[::-1], "line": ["H9", "H1", "H9"]})
     study = read_study(write(tmp_path, tenx("", 1)), ReadOptions(sum_by="line"), samples=sheet)
     assert (study.sample_ids, study.values.tolist()) == (["H9", "H1"], [[201, 0], [0, 5]])
+
+
+def test_numbered_genes_with_gaps_are_not_entrez_ids_and_a_layer_names_its_units():
+    import anndata
+
+    data = anndata.AnnData(np.eye(2), layers={"tpm": np.eye(2) * 500})
+    data.var_names, data.var["id"], data.var["feature_name"] = ["2", "9"], [2, 9], ["TP53", "TTR"]
+    study = read_study(data, ReadOptions(table="tpm"))
+    assert (study.genes, study.units) == (("TP53", "TTR"), "linear")
+
+
+def test_a_gzipped_workbook_is_read(tmp_path):
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    for row in (["gene", "A"], ["TP53", 100], ["TTR", 3]):
+        book.active.append(row)
+    book.save(tmp_path / "x.xlsx")
+    (tmp_path / "x.xlsx.gz").write_bytes(gzip.compress((tmp_path / "x.xlsx").read_bytes()))
+    assert read_study(tmp_path / "x.xlsx.gz").values.tolist() == [[100], [3]]
 
 
 def test_a_mistyped_layer_is_named():
@@ -106,11 +158,13 @@ def test_a_mistyped_layer_is_named():
         (pl.DataFrame({"a": [1]}).write_ipc(None).getvalue(), "Feather"),
         (pickle.dumps([1]), "pickle"),
         (bz2.compress(b"gene,A\nTP53,1\n"), "bzip2"),
+        (b'{"A": {"TP53": 1}}', "JSON"),
+        (gzip.compress(b"\x89HDF\r\n"), "gzipped HDF5"),
         (b"MATLAB 5.0\0\0\0", "binary"),
     ],
-    ids=["feather", "pickle", "bzip2", "other"],
+    ids=["feather", "pickle", "bzip2", "json", "gzipped", "other"],
 )
 def test_a_whole_file_of_another_format_is_not_called_damaged(tmp_path, content, cause):
-    (tmp_path / "x").write_bytes(content)
+    (tmp_path / "x.gz").write_bytes(content)
     with pytest.raises(TimescoreError, match=f"{cause}.* not read"):
-        read_study(tmp_path / "x")
+        read_study(tmp_path / "x.gz")

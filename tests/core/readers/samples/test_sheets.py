@@ -96,6 +96,12 @@ def test_an_exact_name_comes_first_and_an_ambiguous_one_matches_nothing(read):
     assert read("sample,day\nCD4+,1\nCD4-,2\nB,3\n", ["CD4.", "B"]).column("day").to_list() == ["3"]
 
 
+def test_a_typo_among_the_names_does_not_hand_the_rows_to_their_controls(read):
+    study = read("sample,control,day\nC,A,1\nDD,B,2\n", "ABCD")
+    assert study.samples.rows() == [("C", "A", "1")]
+    assert "match no sample: DD" in " ".join(study.notes)
+
+
 def test_numbered_samples_are_not_matched_to_their_days(read):
     assert read("day,sample\n2,1\n3,2\n1,9\n", "123").column("day").to_list() == ["2", "3"]
 

@@ -44,7 +44,7 @@ def test_a_sheet_that_names_genes_does_not_choose_among_them():
 
 
 @pytest.mark.parametrize("groups", [2, 40, 250])
-@pytest.mark.parametrize(("first", "ids"), [("Module", "gene_id"), ("Class", "Symbol"), ("ID", "gene")])
+@pytest.mark.parametrize(("first", "ids"), [("Module", "gene_id"), ("Gene set", "Symbol"), ("ID", "gene")])
 def test_a_category_is_never_the_gene_ids(read, first, ids, groups):
     category = {first: [f"set {number * groups // 600}" for number in range(600)]}
     assert read(table(**category, **{ids: GENES})).genes == tuple(GENES)
