@@ -11,7 +11,8 @@ from tests.real import study
 from tests.studies import mixed, where
 from timescore_assets.catalogue.cache import built
 from timescore_assets.catalogue.entries import entries
-from timescore_core.checking.conditions import contents_and_shares, whole_lineage
+from timescore_core.checking.conditions import contents_and_shares
+from timescore_core.checking.contents import Lineage
 from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.timing.delay.course import compare_courses
 
@@ -46,7 +47,7 @@ def main():
     profiles, rows = Compendium.load(built(entries()["cultures"])).require_profiles(), []
     for seed in (12, 13, 14):
         reference, cohort = held_out(shuffled_lines(seed)[:5])
-        lineage, random = whole_lineage(reference, profiles), np.random.default_rng(seed)
+        lineage, random = Lineage.of(reference, profiles), np.random.default_rng(seed)
         scores, shares = judged(reference, cohort, lineage)
         rows += draws(reference, scores, 40, random, shares)
     report("With a compendium", rows)

@@ -109,7 +109,12 @@ def _check_chunk(
         time_unit=pl.col("time_unit").fill_null("days"),
         criteria=pl.lit(str(criteria)),
     )
-    judged = [judge(culture, profiles, criteria) for culture in table.iter_rows(named=True)]
+    judged = [
+        judge(
+            culture | {"shares": dict(zip(profiles.types, shares.tolist(), strict=True))}, profiles, criteria
+        )
+        for culture, shares in zip(table.iter_rows(named=True), composition.fractions, strict=True)
+    ]
     table = table.hstack(pl.DataFrame(judged, {"verdict": pl.String, "reasons": pl.String}, orient="row"))
     return Checked(
         table.select(COLUMNS), composition.table, study.samples, criteria, (*composition.notes, *notes)

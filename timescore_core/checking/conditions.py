@@ -1,7 +1,6 @@
 """Conditions compared in the light of what is in their dishes."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -25,29 +24,15 @@ def compare_conditions(
     progress: Callable[[int, int], None] | None = None,
 ) -> Delay:
     """Without `profiles` that know the reference's lineage, the reference judges the samples alone."""
-    lineage = whole_lineage(reference, profiles) if profiles else None
+    lineage = Lineage.of(reference, profiles) if profiles else None
     contents = partial(contents_and_shares, lineage) if lineage and lineage.way else None
     return estimate_delay(study, reference, options, contents, progress)
 
 
-def whole_lineage(reference: Reference, profiles: Profiles) -> Lineage:
-    """With every type that the reference passes through, since a user's compendium may name no precursors."""
-    lineage = Lineage.of(reference, profiles)
-    if not lineage.way:
-        return lineage
-    sheet = pl.DataFrame({"sample_id": list(map(str, reference.times))})
-    passed = compose(Study(reference.genes, reference.expected(reference.times), sheet, "log"), profiles)
-    types = passed.samples["identity"].filter(passed.samples["identity"] != UNKNOWN)
-    return replace(lineage, way=list(dict.fromkeys([*lineage.way, *types])))
-
-
 def contents_and_shares(lineage: Lineage, study: Study) -> tuple[KnownContents, Shares]:
-    """A lag alone changes the shares of the lineage's own types, so only the others' are compared.
-
-    It may also bring a culture to a stage that the compendium lacks, so the reference judges unknown ones.
-    """
+    """A lag alone changes the shares of the lineage's own types, so only the others' are compared."""
     found = compose(study, lineage.profiles)
-    known = found.samples.with_row_index().filter(pl.col("identity") != UNKNOWN)
+    known = found.samples.filter(pl.col("identity") != UNKNOWN)
     foreign = found.table.filter(~pl.col("cell_type").is_in([*lineage.way, UNEXPLAINED]))
     shares = foreign.join(known, "sample_id", "semi")["sample_id", "cell_type", "fraction"]
-    return lineage.contents(found, known["index"].to_list()), Shares(shares, MIXED_FROM)
+    return lineage.contents(found), Shares(shares, MIXED_FROM)

@@ -32,34 +32,34 @@ class Lineage:
 
     @classmethod
     def of(cls, reference: Reference, profiles: Profiles) -> Self:
-        """The one that the reference names, or else that of its last timepoint."""
-        if reference.lineage in profiles.types:
-            return cls.named(reference.lineage, profiles)
-        last = Study(
-            reference.genes,
-            reference.expected(reference.times[-1:]),
-            pl.DataFrame({"sample_id": [""]}),
-            "log",
-        )
+        """The one that the reference names, or else that of its last timepoint.
+
+        Where the compendium names no precursors, the types that the reference passes through stand for them.
+        """
+        is_named, none = reference.lineage in profiles.types, np.zeros(len(profiles.types))
+        if is_named and profiles.precursors:
+            return cls.named(str(reference.lineage), profiles)
+        times = reference.times[-1:] if profiles.precursors else reference.times
+        sheet = pl.DataFrame({"sample_id": list(map(str, times))})
         try:
-            found = compose(last, profiles)
+            found = compose(Study(reference.genes, reference.expected(times), sheet, "log"), profiles)
         except TimescoreError:  # another species
-            return cls(profiles, [], np.zeros(len(profiles.types)))
-        identity = found.samples["identity"].item()
-        return cls(
-            profiles,
-            [] if identity == UNKNOWN else profiles.way_to(identity),
-            found.table["fraction"].to_numpy()[:-1],
-        )
+            return cls(profiles, [], none)
+        passed = found.samples["identity"].to_list()
+        last = str(reference.lineage) if is_named else passed[-1]
+        way = [name for name in dict.fromkeys([*profiles.way_to(last), *passed]) if name != UNKNOWN]
+        return cls(profiles, [] if last == UNKNOWN else way, none if is_named else found.fractions[-1])
 
     def contents(self, composition: Composition, rows: list[int] | None = None) -> dict[str, Contents]:
-        """By sample. A reference whose lineage is not known judges the samples alone."""
+        """By sample. The reference alone judges those that are left out: all, if its lineage is unknown."""
         profiles, found = self.profiles, {}
-        is_foreign = ~np.isin(profiles.types, self.way)
-        fractions = composition.table["fraction"].to_numpy().reshape(composition.samples.height, -1)[:, :-1]
+        is_foreign, fractions = ~np.isin(profiles.types, self.way), composition.fractions
+        nearest_types = (composition.weights @ profiles.membership).argmax(axis=1)
         for index in (range(len(fractions)) if rows is None else rows) if self.way else ():
             name, identity, problem = composition.samples["sample_id", "identity", "problem"].row(index)
             if problem:  # the reference will say so in its own words
+                continue
+            if identity == UNKNOWN and not is_foreign[nearest_types[index]]:  # perhaps a stage that it lacks
                 continue
             if identity not in self.way:
                 what = "none of the compendium's types" if identity == UNKNOWN else identity

@@ -9,13 +9,13 @@ from timescore_core.composition.profiles import UNKNOWN, Profiles
 Verdict: TypeAlias = Literal["fail", "review", "pass"]
 VERDICTS: tuple[Verdict, ...] = ("fail", "review", "pass")  # the worst first
 Findings: TypeAlias = Iterator[tuple[Verdict, str]]
-Culture: TypeAlias = Mapping[str, Any]  # its row of the table of `check`
+Culture: TypeAlias = Mapping[str, Any]  # its row of the table of `check`, and its `shares` by type
 
 
 def judge(culture: Culture, profiles: Profiles, criteria: Criteria) -> tuple[Verdict, str | None]:
     """A culture that cannot be judged never passes."""
     if culture["problem"]:
-        return "review", f"too poor to tell: {culture['problem']}"
+        return "review", f"the library is too poor to tell: {culture['problem']}"
     tests = (_identity, _stem_cells, _purity, _date)
     found = [finding for test in tests for finding in test(culture, profiles, criteria)]
     found.sort(key=lambda finding: VERDICTS.index(finding[0]))
@@ -50,12 +50,17 @@ def _identity(culture: Culture, profiles: Profiles, criteria: Criteria) -> Findi
 
 
 def _stem_cells(culture: Culture, profiles: Profiles, criteria: Criteria) -> Findings:
-    if not _should_have_none(culture, profiles, criteria):
+    if _is_stock(culture, profiles):
         return
     share, limit = culture["pluripotent"], f"the limit is {percent(criteria.max_pluripotent)}"
-    if share is None:
+    is_sure = share is not None and culture["pluripotent_lower"] > criteria.max_pluripotent
+    if _is_early(culture, profiles, criteria):
+        if is_sure and not _is_starting(culture["identity"], profiles):
+            by = f"from day {criteria.differentiated_by:g}"
+            yield "review", f"{percent(share)} undifferentiated cells in a young culture; {limit} {by}"
+    elif share is None:
         yield "review", "leftover stem cells cannot be measured, for lack of their genes"
-    elif culture["pluripotent_lower"] > criteria.max_pluripotent:
+    elif is_sure:
         yield "fail", f"{percent(share)} undifferentiated cells; {limit}"
     elif share > criteria.max_pluripotent:
         span = f"{percent(culture['pluripotent_lower'])} to {percent(culture['pluripotent_upper'])}"
@@ -64,43 +69,66 @@ def _stem_cells(culture: Culture, profiles: Profiles, criteria: Criteria) -> Fin
         yield "review", f"under {percent(culture['detection_limit'])} undifferentiated cells would go unseen"
 
 
-def _should_have_none(culture: Culture, profiles: Profiles, criteria: Criteria) -> bool:
-    """By the recorded day. With none, by whether it is of a final type, and may be that far along."""
-    identity, day = culture["identity"], _days(culture, "observed_time")
-    if _is_stock(culture, profiles):
-        return False
-    if day is not None:
-        return day >= criteria.differentiated_by
+def _is_early(culture: Culture, profiles: Profiles, criteria: Criteria) -> bool:
+    """By the recorded day. With none, by whether it is of a passing type, or is surely dated that early."""
+    if (day := _days(culture, "observed_time")) is not None:
+        return day < criteria.differentiated_by
     latest = _days(culture, "upper")
-    return identity not in profiles.transient and (latest is None or latest >= criteria.differentiated_by)
+    return culture["identity"] in profiles.transient or (
+        latest is not None and latest < criteria.differentiated_by
+    )
+
+
+def _is_starting(identity: str, profiles: Profiles) -> bool:
+    """Stem cells, the passing type that they turn into first, or a type of which that is not known."""
+    return identity == UNKNOWN or (identity in profiles.transient and len(profiles.way_to(identity)) <= 2)
+
+
+def _stages(culture: Culture, profiles: Profiles, criteria: Criteria) -> list[str]:
+    """The identity; and, for a young culture between two stages, the one that it is leaving or reaching."""
+    identity, expected, day = culture["identity"], culture["expected"], culture["observed_time"]
+    has_not_started = _is_stock(culture, profiles) or (not day and identity == profiles.pluripotent)
+    if has_not_started or not _is_early(culture, profiles, criteria):
+        return [identity]
+    is_on_the_way = expected and identity in profiles.way_to(expected)[1:]
+    aims = profiles.way_to(expected) if is_on_the_way else profiles.types
+    neighbours = [
+        *profiles.way_to(identity)[1:2],
+        *(aim for aim in aims if identity in profiles.way_to(aim)[1:2]),
+    ]
+    return [identity, *sorted(neighbours, key=culture["shares"].get)[-1:]]
 
 
 def _purity(culture: Culture, profiles: Profiles, criteria: Criteria) -> Findings:
     if culture["identity"] == UNKNOWN:
         return
-    is_off_target = culture["off_target"] and culture["off_target_fraction"] >= criteria.max_off_target
-    if is_off_target:
-        share, limit = percent(culture["off_target_fraction"]), percent(criteria.max_off_target)
-        yield "review", f"{share} {culture['off_target']} cells; the limit is {limit}"
-    if culture["purity"] < criteria.min_purity:
-        least = percent(criteria.min_purity)
-        yield "review", f"only {percent(culture['purity'])} {culture['identity']}; at least {least} is wanted"
+    shares, stages = culture["shares"], _stages(culture, profiles, criteria)
+    wanted = {*stages, *profiles.way_to(culture["identity"])}
+    share, name = max(
+        ((share, name) for name, share in shares.items() if name not in wanted), default=(0, "")
+    )
+    if share and share >= criteria.max_off_target:
+        yield "review", f"{percent(share)} {name} cells; the limit is {percent(criteria.max_off_target)}"
+    if (purity := sum(shares[name] for name in stages)) < criteria.min_purity:
+        least, named = percent(criteria.min_purity), " and ".join(n for n in stages if round(shares[n], 2))
+        found = f"just under {least}" if percent(purity) == least else f"only {percent(purity)}"
+        yield "review", f"{found} {named}; at least {least} is wanted"
 
 
 def _date(culture: Culture, profiles: Profiles, criteria: Criteria) -> Findings:
     if culture["status"] == "low_quality":
-        yield "review", f"too poor to date: {culture['date_reason']}"
+        yield "review", f"the library is too poor to date: {culture['date_reason']}"
     elif culture["status"] == "mixed" and not culture["is_foreign"]:
         yield "review", f"mixed: {culture['date_reason']}"
     elif criteria.check_day and culture["is_on_time"] is False and not _is_stock(culture, profiles):
         unit, recorded, found = culture["time_unit"][:-1], culture["observed_time"], culture["predicted_time"]
         lower, upper = culture["lower"], culture["upper"]
         span = (
-            f"up to {upper:.3g}"
+            f"up to {upper:.1f}"
             if lower is None
-            else f"{lower:.3g} or later"
+            else f"{lower:.1f} or later"
             if upper is None
-            else f"{lower:.3g} to {upper:.3g}"
+            else f"{lower:.1f} to {upper:.1f}"
         )
         way = "behind" if found < recorded else "ahead"
-        yield "review", f"{way}: like {unit} {found:.3g} ({span}), but recorded as {unit} {recorded:g}"
+        yield "review", f"{way}: like {unit} {found:.1f} ({span}), but recorded as {unit} {recorded:g}"

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from timescore_core.arrays import Floats, Indices, Mask
 from timescore_core.composition.amounts import Yardstick
 from timescore_core.composition.atlas import Atlas, to_one_depth
+from timescore_core.composition.own_genes import OwnGenes
 from timescore_core.composition.profiles import Profiles
 from timescore_core.composition.settings import DEFAULTS, TYPICAL
 
@@ -30,8 +31,9 @@ def build_profiles(atlas: Atlas, precursors: Mapping[str, str]) -> Profiles:
     measured = np.isfinite(amounts).mean(axis=1) >= 0.5
     filled = np.ascontiguousarray(_filled(amounts).T, dtype=np.float32)
     empty, flat = np.empty(0, np.intp), np.where(measured, USUAL_SPREAD, np.inf)
+    unchosen = flat, empty, OwnGenes(empty, flat, flat), empty
     draft = Profiles(
-        atlas.genes, filled, types, labs, stages, precursors, yardstick, flat, empty, empty, DEFAULTS, TYPICAL
+        atlas.genes, filled, types, labs, stages, precursors, yardstick, *unchosen, DEFAULTS, TYPICAL
     )
     is_stem = np.array(types) == draft.pluripotent
     is_final = ~np.isin(types, draft.transient)
@@ -60,6 +62,7 @@ def with_genes_chosen(profiles: Profiles, kept: Mask) -> Profiles:
         stages=tuple(stages.tolist()),
         spread=spread,
         markers=np.sort(markers),
+        own=OwnGenes.of(logs, types, labs, np.isfinite(spread)),
     )
 
 

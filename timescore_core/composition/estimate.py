@@ -39,6 +39,11 @@ class Composition:
     weights: Floats  # samples x profiles, summing to 1; NaN where the sample could not be judged
     notes: tuple[str, ...]
 
+    @property
+    def fractions(self) -> Floats:
+        """Samples x the compendium's types."""
+        return self.table["fraction"].to_numpy().reshape(self.samples.height, -1)[:, :-1]
+
 
 def compose_chunks(
     chunks: Iterable[Study], profiles: Profiles, executor: Executor | None = None
@@ -77,7 +82,7 @@ def compose(study: Study, profiles: Profiles) -> Composition:
     table = pl.DataFrame([*columns, _named(supports, profiles)], COLUMNS, orient="col")
     notes = list(shared.notes)
     if poor := samples.drop_nulls("problem")["sample_id"].to_list():
-        notes.append(f"Too poor to tell what is in the dish: {listing(poor)}.")
+        notes.append(f"Too little data to tell what is in the dish: {listing(poor)}.")
     return Composition(
         samples.with_columns(pl.col(pl.Float64).round(_DECIMALS)), _rounded(table), weights, tuple(notes)
     )

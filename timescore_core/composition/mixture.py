@@ -14,6 +14,7 @@ from timescore_core.composition.nonnegative import nonnegative_minimum
 from timescore_core.composition.profiles import Profiles
 
 _RIDGE = 1e-4  # of each profile's own curvature, since two profiles may be all but the same
+_TRACE = 0.02  # as far as any type's own genes seem switched on by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +22,9 @@ class Mixture:
     weights: Floats  # of each profile
     fitted: Floats  # each gene's amount
     # That its types are in the compendium: the cosine between the genes that are on in the sample and in the
-    # fit; the scarcity of the fit's types, which excuses a low cosine; and the largest final type's share.
-    signs: tuple[float, float, float]
+    # fit; the scarcity of the fit's types, which excuses a low cosine; the largest final type's share; and
+    # how far the fit's types have their own genes on.
+    signs: tuple[float, ...]
 
 
 def fit_mixture(sample: Floats, one_read: float, profiles: Profiles) -> Mixture:
@@ -32,12 +34,14 @@ def fit_mixture(sample: Floats, one_read: float, profiles: Profiles) -> Mixture:
     genes, floor = profiles.markers[has], settings.floor + one_read
     observed, variance = sample[genes] + floor, profiles.spread[genes] ** 2
 
+    switched_on = profiles.own.switched_on(sample, floor)
+
     weights, fitted = np.zeros(len(basis)), observed + basis.mean(axis=0)  # a start that is never too low
     for step in range(settings.steps + 1):
         precision = 1 / (fitted**2 * (variance + one_read / fitted))
         target = np.minimum(observed, settings.max_ratio * fitted) - floor
-        price = members @ (1 / (weights @ members + settings.small_share * weights.sum())) if step else 0
-        pull = basis @ (precision * target).astype(np.float32) - settings.sparsity * len(genes) * price
+        price = _price(weights, switched_on, profiles) if step else 0
+        pull = basis @ (precision * target).astype(np.float32) - len(genes) * price
         # Only profiles that are in the sum, or would improve it, need their curvature.
         held = basis @ (precision * (fitted - floor)).astype(np.float32) if step else -np.inf
         tried = np.flatnonzero((weights > 0) | (pull > held))
@@ -57,8 +61,14 @@ def fit_mixture(sample: Floats, one_read: float, profiles: Profiles) -> Mixture:
     ours, theirs = (np.maximum(np.log(amounts) - plain, 0) for amounts in (observed, fitted))
     agreement = ours @ theirs / max(np.linalg.norm(ours) * np.linalg.norm(theirs), 1e-9)
     scarcity = profiles.scarcity @ weights / weights.sum()
+    shares = weights @ members / weights.sum()
     is_final = [name not in profiles.transient for name in profiles.types]
-    dominance = (weights @ members)[is_final].max(initial=0) / weights.sum()
-    return Mixture(
-        weights, everywhere.astype(np.float64), (float(agreement), float(scarcity), float(dominance**2))
-    )
+    signs = agreement, scarcity, shares[is_final].max(initial=0) ** 2, shares @ switched_on
+    return Mixture(weights, everywhere.astype(np.float64), tuple(map(float, signs)))
+
+
+def _price(weights: Floats, switched_on: Floats, profiles: Profiles) -> Floats:
+    """Of more of each profile, for each gene. It is high for a type that is scarce so far, or is silent."""
+    settings, members, total = profiles.settings, profiles.membership, weights.sum()
+    scarce = settings.sparsity / (weights @ members + settings.small_share * total)
+    return np.asarray(members @ (scarce + settings.silence / ((switched_on + _TRACE) * total)))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from timescore_core.arrays import Floats, Indices
 from timescore_core.composition.amounts import Yardstick
+from timescore_core.composition.own_genes import OwnGenes
 from timescore_core.composition.settings import Calibration, Settings
 
 UNEXPLAINED = "unexplained"
@@ -32,6 +33,7 @@ class Profiles:
     yardstick: Yardstick
     spread: Floats  # each gene's SD between labs, in natural logs
     markers: Indices  # the genes that tell the types apart
+    own: OwnGenes
     pluripotency_genes: Indices
     settings: Settings
     calibration: Calibration
@@ -81,7 +83,9 @@ class Profiles:
     def stored(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         described = {name: getattr(self, name) for name in (*_LABELS, "precursors", "accuracy")}
         described |= {"settings": asdict(self.settings), "calibration": asdict(self.calibration)}
-        return described, {name: getattr(self, name) for name in _ARRAYS} | vars(self.yardstick)
+        return described, {name: getattr(self, name) for name in _ARRAYS} | vars(self.yardstick) | vars(
+            self.own
+        )
 
     @classmethod
     def from_stored(cls, described: dict[str, Any], arrays: dict[str, Any]) -> Self:
@@ -90,6 +94,7 @@ class Profiles:
             **{name: arrays[name] for name in _ARRAYS},
             precursors=described["precursors"],
             yardstick=Yardstick(arrays["levels"], arrays["steady"], arrays["lengths"]),
+            own=OwnGenes(arrays["own_genes"], arrays["elsewhere"], arrays["rises"]),
             settings=Settings(**described["settings"]),
             calibration=Calibration(
                 **described["calibration"] | {"weights": tuple(described["calibration"]["weights"])}

@@ -12,6 +12,7 @@ class Settings:
     max_ratio: float  # of observed to fitted: a gene that is higher still pulls no harder
     sparsity: float  # the price, for each gene, of naming one more cell type
     small_share: float  # below which a type pays that price in proportion
+    silence: float  # the price, for each gene, of a type's share, over how far its own genes are switched on
     steps: int
     min_genes: int  # of those that tell the types apart
     min_reads: int
@@ -39,6 +40,7 @@ DEFAULTS = Settings(
     max_ratio=20.0,
     sparsity=0.0075,
     small_share=0.03,
+    silence=0.025,
     steps=5,
     min_genes=100,
     min_reads=75_000,
@@ -50,4 +52,6 @@ DEFAULTS = Settings(
     whole_fit_from=0.2,
 )
 # For an atlas of too few labs to calibrate itself: rounded from what the catalogue's 20 studies give.
-TYPICAL = Calibration(weights=(1, 0, 0), usual_agreement=0.83, unknown_agreement=0.73, margin=0.2, doubt=2.0)
+TYPICAL = Calibration(
+    weights=(1, 0, 0, 0), usual_agreement=0.83, unknown_agreement=0.73, margin=0.2, doubt=2.0
+)
