@@ -30,9 +30,12 @@ from tests.assets.test_registry import aliases, noisy_course, scored_by
 from tests.real import unavailable
 from timescore_assets.definitions import project_definitions
 from timescore_assets.defs import caching
+from timescore_assets.defs.cohorts.assets import cohorts
 from timescore_assets.defs.instance import open_instance
 from timescore_assets.project.layout import Project
 from timescore_assets.publishing.mlflow_links import link_from_mlflow
+from timescore_assets.store.declarations import Output
+from timescore_assets.store.steps import Step
 
 CONDITIONS = {"by": "condition", "baseline": "control"}
 
@@ -97,6 +100,18 @@ def test_a_step_that_does_not_apply_shows_no_result_and_no_passed_check(project)
         "report",
     }
     assert_dagster_agrees(project)
+
+
+def test_an_added_asset_does_not_take_over_the_cohorts_headline(project, monkeypatch):
+    expected = detail(project, "batch")
+    monkeypatch.setitem(vars(cohorts), "assets", list(cohorts.assets))
+
+    @cohorts.asset(code_version="1")
+    def added(raw_tables: Step) -> Output:
+        return Output("Added.")
+
+    assert run(project) == 1
+    assert detail(project, "batch") == expected
 
 
 def test_a_check_can_be_run_alone_and_an_asset_without_its_checks(project):

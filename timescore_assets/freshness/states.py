@@ -51,7 +51,10 @@ def _judge(plan: Plan, recipe: Recipe, awaited: list[str]) -> tuple[State, str]:
         return "stale", f"{_why_stale(undone)} {models}".strip()
     if dataset.kind == "cohort" and awaited:
         return "stale", f"Waits for {listing(awaited)}."
-    return "fresh", models or [step for step in recipe.steps if not step.asset.slow][-1].record["headline"]
+    if models:
+        return "fresh", models
+    overviews = [step for step in recipe.steps if step.asset.name in ("summary", "verdicts")]
+    return "fresh", (overviews or recipe.steps)[-1].record["headline"]
 
 
 def _reason(step: Step) -> str:
