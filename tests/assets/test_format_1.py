@@ -65,6 +65,8 @@ def test_a_result_that_the_user_had_edited_is_kept_and_the_upgrade_is_given_as_t
     later = scores.stat().st_mtime + 60
     scores.write_text("my remark")
     os.utime(scores, (later, later))
+    for figure in stored.glob("results/*/*/figures/*"):  # they kept the time when they were drawn
+        os.utime(figure, (later - 600, later - 600))
     assert detail(stored, "batch").startswith("Timescore was upgraded")
     assert [path.read_text() for path in stored.glob("results/**/*.edited-*")] == ["my remark"]
 

@@ -12,7 +12,7 @@ from timescore_core.own_files import OwnFiles, file_sha256
 from timescore_core.stamps import stamps
 
 FORMAT_VERSION = 2  # of everything under .timescore
-_WRITING_SECONDS = 10  # format 1 wrote a folder's files together
+_WRITING_SECONDS = 10  # format 1 wrote a data set's files together, but its figures kept earlier times
 
 
 def migrate(state: Path, results: Path) -> None:
@@ -56,7 +56,8 @@ def _list_results(results: Path) -> None:
         if "figures" in files and (page := folder / "report.html").is_file():
             files += re.findall(r'href="\./(figures/[^"/]+)"', page.read_text("utf-8", "replace"))
         if times := {file: (folder / file).stat().st_mtime for file in files if (folder / file).is_file()}:
-            written = (old.stat().st_mtime if name == "." else min(times.values())) + _WRITING_SECONDS
+            together = [time for file, time in times.items() if name != "." and "/" not in file]
+            written = min(together, default=old.stat().st_mtime) + _WRITING_SECONDS
             found = {f: [file_sha256(folder / f)] if time <= written else [] for f, time in times.items()}
             OwnFiles(folder, "results").record(found)
     old.unlink()
