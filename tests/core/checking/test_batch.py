@@ -62,6 +62,28 @@ def test_each_verdict_comes_with_its_reason(values, day, expect, verdict, reason
     assert row["reasons"] is None if reason is None else reason in row["reasons"]
 
 
+@pytest.mark.parametrize(
+    ("shares", "day", "expect", "reason"),
+    [
+        ({"mesoderm": 0.55, "heart": 0.45}, 5, "heart", None),
+        ({"mesoderm": 0.45, "heart": 0.55}, 5, None, None),
+        ({"mesoderm": 0.6, "pluripotent": 0.4}, 1, "heart", None),
+        ({"mesoderm": 0.4, "pluripotent": 0.6}, 1, "heart", None),
+        ({"mesoderm": 0.45, "heart": 0.55}, 12, "heart", "heart; at least 70% is wanted"),
+        ({"mesoderm": 0.6, "kidney": 0.4}, 5, "heart", "kidney cells; the limit is 20%"),
+        ({"mesoderm": 0.4, "pluripotent": 0.6}, 3, "iPSC", "mesoderm cells; the limit is 20%"),
+        ({"mesoderm": 0.4, "pluripotent": 0.6}, None, None, "mesoderm cells; the limit is 20%"),
+        ({"heart": 0.95, "pluripotent": 0.05}, 7, "heart", "undifferentiated cells in a young culture"),
+    ],
+)
+def test_only_a_young_culture_may_be_between_two_stages(shares, day, expect, reason):
+    study = dishes({"day": [day]}, a=dish(**shares))
+    (row,) = check(study, compendium(), options=CheckOptions(expect=expect)).table.to_dicts()
+    assert row["verdict"] == ("review" if reason else "pass") and (reason or "") in (row["reasons"] or ""), (
+        row
+    )
+
+
 def test_the_criteria_decide_and_are_recorded():
     values = 0.7 * culture(12) + 0.3 * dish(brain=1)
     row = checked(values, 12, max_off_target=0.5, min_purity=0.5)

@@ -123,3 +123,13 @@ def test_several_atlases_with_their_own_units_and_genes_pool_and_survive_saving(
 def test_a_compendium_of_format_1_says_that_it_must_be_rebuilt():
     with pytest.raises(TimescoreError, match="must be rebuilt"):
         estimate_composition(dishes(a=dish(heart=1)), Compendium.load(MODELS / "compendium"))
+
+
+def test_a_types_own_genes_come_on_with_its_share():
+    profiles = compendium().profiles
+    samples = [dish(heart=1 - share, brain=share) for share in (0, 0.1, 0.5, 1)]
+    amounts = [profiles.yardstick.amounts(sample, "counts")[0] for sample in samples]
+    on = pl.DataFrame(np.array([profiles.own.switched_on(one, 5) for one in amounts]), profiles.types)
+    assert on["brain"].is_sorted() and on["brain"][0] < 0.1 < 0.9 < on["brain"][-1]
+    assert on["liver"].max() < 0.1
+    assert profiles.own.switched_on(amounts[0] * np.nan, 5).tolist() == [0.5] * len(profiles.types)
