@@ -17,6 +17,7 @@ from timescore_core.timing.options import DelayOptions
 from timescore_core.timing.reference.model import Reference
 from timescore_core.timing.scoring.contents import KnownContents
 from timescore_core.timing.scoring.scores import SCORE_COLUMNS, score
+from timescore_core.timing.scoring.swaps import swap_notes
 
 MAX_CONDITIONS = 200
 
@@ -88,7 +89,7 @@ def estimate_delay(
             f"Column '{conditions.name}' has {len(contrasts):,} conditions besides '{baseline}', "
             f"and from 1 to {MAX_CONDITIONS} can be compared."
         )
-    group = options.group or next(iter(study.line_columns()), None)
+    group = options.group or next((c for c in study.line_columns() if study.samples[c].count()), None)
     lines = study.column(group) if group else pl.Series([""] * len(conditions))
     if unnamed := study.samples["sample_id"].filter(lines.is_null() & conditions.is_not_null()).to_list():
         raise TimescoreError(f"Column '{group}' is empty for {listing(unnamed)}. Fill it in.")
@@ -96,7 +97,9 @@ def estimate_delay(
     scores, normalized = score(study, reference, options, known), reference.normalize(study)
     samples = scores.table.with_columns(condition=conditions, line=lines).with_row_index("column")
 
-    rows, by_time, genes, notes = [], [], [_GENE_COLUMNS.to_frame()], list(scores.notes)
+    unaware = swap_notes(samples)  # of the conditions, so that it takes a long lag for a swap
+    notes = [note for note in scores.notes if note not in unaware] + swap_notes(samples, "condition")
+    rows, by_time, genes = [], [], [_GENE_COLUMNS.to_frame()]
     for contrast in contrasts:
         both = samples.filter(pl.col("condition").is_in([baseline, contrast])).sort("sample_id")
         used, replicates = _with_units(both.with_columns(treated=pl.col("condition") == contrast))
@@ -114,6 +117,11 @@ def estimate_delay(
             genes.append(tested.with_columns(contrast=pl.lit(contrast)))
         if row["reason"]:
             notes.append(f"{contrast}: {'' if row['groups'] else 'lag not estimable; '}{row['reason']}.")
+        if replicates == "lines" and used["line"].n_unique() == 2 < used.height:
+            notes.append(
+                f"{contrast}: each condition is one line. To compare just these two lines, name a column of "
+                "independent differentiations with --group."
+            )
         if unpaired := sorted(set(both["line"]) - set(used["line"])):
             notes.append(f"{contrast}: lines with one condition only are left out: {listing(unpaired)}.")
         rows.append(row)

@@ -35,10 +35,10 @@ def compare_courses(samples: pl.DataFrame, reference: Reference, shares: Shares 
     """`samples` has the score columns, `unit` (the replicate) and `treated`."""
     if untimed := samples["observed_time"].is_null().all():
         samples = samples.with_columns(observed_time=0.0)
-    samples, intervals = samples.drop_nulls("observed_time"), reference.settings.intervals
+    samples = samples.drop_nulls("observed_time")
     if samples["treated"].n_unique() < 2:
         return Course({"groups": 0, "reason": "only one of the conditions has recorded times"}, [])
-    rows, departures = _sampled(samples), find_departures(samples, shares, intervals.level)
+    rows, departures = _sampled(samples), find_departures(samples, shares, reference.settings.intervals.level)
     # Where most samples are undated, the few that are not would speak for the rest.
     is_dated = pl.col("predicted_time").is_not_null()
     usable = (is_dated.sum() * 2 >= (pl.col("status") != "low_quality").sum()).over(
@@ -47,7 +47,7 @@ def compare_courses(samples: pl.DataFrame, reference: Reference, shares: Shares 
     departed = pl.col("treated") & pl.col("observed_time").is_in(list(departures))
     dated, lags = samples.filter(is_dated & usable & ~departed), None
     if dated["treated"].n_unique() == 2:
-        lags = _comparable(Lags.of(Stages.of(dated, reference.times, intervals)), samples, rows)
+        lags = _comparable(Lags.of(Stages.of(dated, reference)), samples, rows)
     for time, departure in departures.items():
         rows[time]["reason"] = departure.reason
 
@@ -113,11 +113,12 @@ def _summary(lags: Lags | None) -> Row:
         reasons.append(ONE_TIME)
     if lags.gaps.all():
         reasons.append("the conditions share no recorded time, so the lab's own pace widens the interval")
+    arrest = pattern.arrested_at if pattern else None
     return {
         **_columns(averaged.mean()),
         **_columns((closed if len(closed.times) > 1 else lags).rate(), ("rate", "rate_lower", "rate_upper")),
         "pattern": pattern and pattern.name,
-        "arrested_at": pattern and pattern.arrested_at,
+        "arrested_at": None if arrest is None else float(np.clip(arrest, *stages.timepoints[[0, -1]])),
         "groups": stages.replicates(lags.cells),
         "reasons": reasons,
     }

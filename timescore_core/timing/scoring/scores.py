@@ -19,7 +19,7 @@ from timescore_core.timing.reference.model import Normalized, Reference
 from timescore_core.timing.scoring import screening
 from timescore_core.timing.scoring.contents import Contents, KnownContents, main_population
 from timescore_core.timing.scoring.statuses import Judge
-from timescore_core.timing.scoring.swaps import possible_swaps
+from timescore_core.timing.scoring.swaps import swap_notes
 from timescore_core.timing.scoring.time_unit import require_suitable_times
 
 SCORE_COLUMNS = pl.Schema(
@@ -149,5 +149,4 @@ def _notes(table: pl.DataFrame, reference: Reference) -> Iterator[str]:
         )
     if not reference.validated:
         yield "The reference is unvalidated: its error on held-out samples was not measured."
-    if names := possible_swaps(table)["sample_id"].to_list():
-        yield f"Far off the cohort's own trend, so possibly swapped labels: {listing(names)}."
+    yield from swap_notes(table)

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from timescore_core.arrays import Floats
+from timescore_core.errors import listing
 
 MIN_SAMPLES = 4
 ROBUST_SDS = 4
@@ -27,6 +28,20 @@ def possible_swaps(scores: pl.DataFrame) -> pl.DataFrame:
     outside = (pl.col("cohort_trend") < pl.col("lower")) | (pl.col("cohort_trend") > pl.col("upper"))
     listed = pl.Series(far) & (outside | pl.col("calibrated_on").is_null())
     return dated.with_columns(cohort_trend=trend).filter(listed).select(columns)
+
+
+def swap_notes(scores: pl.DataFrame, by: str | None = None) -> list[str]:
+    """One note or none. A sample that keeps to the trend of its own condition, in column `by`, is no swap."""
+    swapped = possible_swaps(scores)
+    if by and swapped.height:
+        swapped = swapped.join(
+            pl.concat(map(possible_swaps, scores.partition_by(by))),
+            "sample_id",
+            "semi",
+            maintain_order="left",
+        )
+    names = swapped["sample_id"].to_list()
+    return [f"Far off the cohort's own trend, so possibly swapped labels: {listing(names)}."] if names else []
 
 
 def _rising_medians(times: Floats, values: Floats) -> Floats:

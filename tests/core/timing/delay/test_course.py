@@ -103,3 +103,22 @@ def test_lines_are_the_replicates_however_many_days_each_gives():
     assert sum(one["pattern"] != "on_time" for one in found) <= 8
     paired = scores(lambda day: day - 0.7, days, paired=True, line_sd=1)
     assert course(paired).summary["pattern"] == "behind"
+
+
+@pytest.mark.parametrize("nudge", [0, 0.02])
+def test_dates_that_agree_only_by_lying_on_a_corner_of_the_path_give_no_sharp_lag(nudge):
+    corner = simulated_fit().reference.times[3]
+    moved = pl.when(pl.col("treated")).then(corner - nudge).otherwise(corner)
+    found = course(scores(lambda day: day, (6,)).with_columns(predicted_time=moved)).summary
+    assert found["pattern"] == "on_time" and found["lower"] < -0.1 and found["upper"] > 0.1
+
+
+def test_a_condition_that_never_starts_is_arrested_at_the_start_and_not_before():
+    found = course(scores(lambda day: 0.1, seed=1)).summary
+    assert found["pattern"] == "arrested" and 0 <= found["arrested_at"] < 0.3
+
+
+def test_nor_do_pairs_that_each_lie_on_a_corner_of_their_own():
+    corners = pl.Series(np.tile(simulated_fit().reference.times[2:5], 2))
+    found = course(scores(lambda day: day, (6,), paired=True).with_columns(predicted_time=corners)).summary
+    assert found["lag"] == 0 and found["lower"] < -0.1 and found["upper"] > 0.1

@@ -130,3 +130,9 @@ def test_foreign_cells_are_another_composition_and_a_lag_alone_is_not():
     late, mixed = compare_conditions(cohort, simulated_fit().reference, OPTIONS, profiles).table.to_dicts()
     assert late["pattern"] == "behind"
     assert (mixed["pattern"], mixed["lag"]) == ("other_composition", None) and "liver" in mixed["reason"]
+
+
+def test_a_long_lag_is_no_swap_of_labels_and_an_empty_column_of_lines_is_passed_over():
+    cohort = simulate_cohort(lines=2, times=(8, 10), lags={"control": 0, "same": 0, "late": 7})
+    found = delay_of(replace(cohort, samples=cohort.samples.with_columns(cell_line=pl.lit(None, pl.String))))
+    assert found.table["replicates"][0] == "samples" and "swapped" not in " ".join(found.notes)
