@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 MAX_NAMED, MAX_COMPENDIA = 6, 4
 MAX_GENES = 10  # a condition
 _IS_CLEAR = (pl.col("pattern") != "on_time").fill_null(False)
+_HOLDS_ZERO = (pl.col("lower") <= 0) & (pl.col("upper") >= 0).fill_null(True)
 _DEPARTURES = {"left_lineage": "has left the lineage of", "other_composition": "differs in composition from"}
 
 
@@ -60,7 +61,7 @@ def delay_summary(delay: Delay, baseline: str) -> Iterator[str]:
         counts = (f"{name} {count:,}" for name, count in changed["contrast", "genes_different"].rows())
         yield f"Genes that differ from {baseline}, beyond any delay: {listing(counts, MAX_NAMED)}."
     if (alike := table.filter(genes == 0, ~_IS_CLEAR)).height:
-        pace = ", and no lead or lag shows" if alike["lower"].count() == alike.height else ""
+        pace = ", and no lead or lag shows" if alike.filter(_HOLDS_ZERO).height == alike.height else ""
         verb = "looks" if alike.height == 1 else "look"
         yield f"{listing(alike['contrast'], MAX_NAMED)} {verb} the same as {baseline}: no gene differs{pace}."
     if (untested := table.filter(genes.is_null(), ~_IS_CLEAR)).height:
@@ -124,25 +125,40 @@ def _finding(row: dict[str, Any], baseline: str) -> str:
         stage = f"{unit[:-1]} {row['arrested_at']:.1f}"
         return f"{name} stops at {stage} of the reference, while {baseline} goes on."
     if pattern in ("slower", "faster"):
-        pace = "" if row["rate"] is None else f", at {row['rate']:.2f} times its pace"
-        return (
-            f"{name} runs {pattern} than {baseline}{pace}{_interval(row['rate_lower'], row['rate_upper'])}."
-        )
-    lower, upper, side = row["lower"], row["upper"], "behind" if lag > 0 else "ahead of"
-    size = f"{abs(lag):.2f} {unit} {side} {baseline}"
+        # A faster condition may still be behind, as when it catches up.
+        return f"{name} {_pace(row, baseline)}. On average it is {_distance(row, baseline)}."
     if pattern is None:
-        return f"{name} appears {size}, but that may be chance: {row['reason']}."
-    if pattern == "on_time":
-        return (
-            f"{name} has no clear lead or lag against {baseline}: {lag:.2f} {unit}{_interval(lower, upper)}."
-        )
+        return f"{name} appears {_distance(row, baseline)}, but that may be chance: {row['reason']}."
+    if pattern != "on_time":
+        sentence = f"{name} runs {_distance(row, baseline)}."
+        return f"{sentence} {ONE_TIME.capitalize()}." if ONE_TIME in (row["reason"] or "") else sentence
+    if (row["lower"] or 0) > 0 or (row["upper"] or 0) < 0:
+        return f"{name} appears {_distance(row, baseline)}, but the evidence is too weak to name a pattern."
+    interval = _interval(row["lower"], row["upper"])
+    return f"{name} has no clear lead or lag against {baseline}: {lag:z.2f} {unit}{interval}."
+
+
+def _pace(row: dict[str, Any], baseline: str) -> str:
+    rate, lower, upper = row["rate"], row["rate_lower"], row["rate_upper"]
+    if upper is not None and upper < 0:
+        return f"goes back to earlier stages, while {baseline} goes on"
+    sentence = f"runs {row['pattern']} than {baseline}"
+    if rate is None:
+        return sentence
+    # A change of pace from one day on can be clear though the mean over all days is not.
+    is_open = None not in (lower, upper) and lower < 1 < upper
+    doubt = ", so its mean pace may yet be the same" if is_open else ""
+    return f"{sentence}, at {rate:z.2f} times its pace{_interval(lower, upper)}{doubt}"
+
+
+def _distance(row: dict[str, Any], baseline: str) -> str:
+    lag, lower, upper = row["lag"], row["lower"], row["upper"]
+    side = f"{row['time_unit']} {'behind' if lag >= 0 else 'ahead of'} {baseline}"
     if lag < 0:
         lower, upper = (None if bound is None else -bound for bound in (upper, lower))
     if upper is None and lower is not None and lower > 0:
-        sentence = f"{name} runs at least {lower:.2f} {unit} {side} {baseline}."
-    else:
-        sentence = f"{name} runs {size}{_interval(lower, upper)}."
-    return f"{sentence} {ONE_TIME.capitalize()}." if ONE_TIME in (row["reason"] or "") else sentence
+        return f"at least {lower:.2f} {side}"
+    return f"{abs(lag):.2f} {side}{_interval(lower, upper)}"
 
 
 def _interval(lower: float | None, upper: float | None) -> str:

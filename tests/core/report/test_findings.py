@@ -20,7 +20,15 @@ from timescore_core.timing.delay.comparison import Delay
         ("ahead", -4.0, None, -3.0, "drug runs at least 3.00 days ahead of control."),
         ("on_time", 2.0, -0.5, 4.5, "drug has no clear lead or lag against control: 2.00 days (90%"),
         (None, 2.0, None, None, "drug appears 2.00 days behind control, but that may be chance: why."),
-        ("slower", 2.0, 1.5, 2.5, "drug runs slower than control, at 0.60 times its pace (at most 0.70)."),
+        ("on_time", 2.0, 0.1, 3.9, "drug appears 2.00 days behind control (90% interval 0.10 to 3.90), but"),
+        (
+            "slower",
+            -2.0,
+            -2.5,
+            -1.5,
+            "drug runs slower than control, at 0.60 times its pace (at most 0.70). "
+            "On average it is 2.00 days ahead of control",
+        ),
         ("arrested", 2.0, 1.5, 2.5, "drug stops at day 6.0 of the reference, while control goes on."),
         ("left_lineage", None, None, None, "drug has left the lineage of control, so it has no lag: why."),
     ],

@@ -66,9 +66,8 @@ def by_time(delay: Delay, baseline: str = "the baseline") -> Plate:
     dated = delay.table.join(
         delay.by_time.drop_nulls("condition_time"), "contrast", "semi", maintain_order="left"
     )
-    shown = dated.sort(pl.col("pattern").fill_null("on_time") == "on_time", maintain_order=True).head(
-        MAX_COURSES
-    )
+    on_time = pl.col("pattern").fill_null("on_time") == "on_time"
+    shown = dated.sort(on_time, -pl.col("lag").abs(), maintain_order=True).head(MAX_COURSES)
     if shown.is_empty():
         raise TimescoreError("No condition has dated samples.")
     figure, unit = canvas(3.8, WIDE if shown.height > 1 else NARROW), shown["time_unit"][0]
@@ -93,7 +92,7 @@ def by_time(delay: Delay, baseline: str = "the baseline") -> Plate:
         f"the stage of an arrest. Below, the lag with its 90% interval. {_BOUNDS}"
     )
     if dated.height > MAX_COURSES:
-        caption += f" Of {dated.height} conditions {MAX_COURSES} are shown, those that are not on time first."
+        caption += f" Of {dated.height} conditions {MAX_COURSES} are shown, those furthest out of step."
     return Plate(figure, delay.by_time, caption)
 
 
