@@ -5,14 +5,16 @@ import io
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import polars as pl
 import pytest
 
 from tests.assets.geo_mock import serving
 from tests.assets.projects import GENES, TIMESCORE, command, put
+from tests.fits import simulated_fit
 from tests.real import shared
-from timescore_assets.catalogue import entries
+from timescore_assets.catalogue import entries, listing
 from timescore_assets.catalogue.cache import built, cached
 from timescore_assets.sources import downloads
 from timescore_core import Compendium, TimescoreError
@@ -39,6 +41,14 @@ def server(tmp_path, monkeypatch):
 
 
 ENTRY = entries.Entry("small", "compendium", 1, "", ["a", "b"])
+
+
+def test_an_error_on_held_out_lines_is_listed_and_one_on_replicates_is_not():
+    fit = simulated_fit()
+    assert "whole lines held out, up to day 12, the mean error is 0." in listing._errors(fit)
+    replicates = fit.validation.held_out.with_columns(held_out=pl.lit("replicate 1"))
+    said = listing._errors(replace(fit, validation=replace(fit.validation, held_out=replicates)))
+    assert "mean error" not in said and "another batch, line or lab is not measured" in said
 
 
 def test_two_builds_at_once_both_succeed_and_download_once(server):

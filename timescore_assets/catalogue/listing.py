@@ -5,7 +5,7 @@ import polars as pl
 from timescore_assets.catalogue.cache import cached
 from timescore_assets.catalogue.entries import Entry, credits
 from timescore_core import Compendium, Fit, Reference
-from timescore_core.report.wording import held_out_unit
+from timescore_core.report.wording import held_out_lines
 from timescore_core.timing.reference.labs import stretches
 
 
@@ -51,18 +51,23 @@ def _course(reference: Reference) -> dict[str, str]:
 
 
 def _errors(fit: Fit) -> str:
-    def phrase(found: dict[str, float | None], where: str) -> str:
-        held = "" if found["coverage"] is None else f", and 90% intervals hold {found['coverage']:.0%}"
-        return f"{where}, the mean error is {found['mae']:.2f} {fit.reference.time_unit}{held}"
+    """Replicates of one batch are all but copies, so their error would promise too much and is not quoted."""
 
-    between, within = fit.metrics.get("between_labs"), fit.metrics[fit.reference.method]
-    tested = fit.validation.reached["observed_time"].to_list()
-    phrases = [
-        phrase(between, f"with labs held out, up to day {max(tested):g}")
-        if between
-        else "one lab has the course, so the error between labs is not measured"
-    ]
-    return "; ".join(
-        phrases
-        + ([phrase(within, f"with {held_out_unit(fit)} held out")] if within["mae"] is not None else [])
-    )
+    def phrase(found: dict[str, float | None], what: str, scores: pl.DataFrame) -> str:
+        held = "" if found["coverage"] is None else f", and 90% intervals hold {found['coverage']:.0%}"
+        return (
+            f"with {what} held out, up to day {max(scores['observed_time']):g}, "
+            f"the mean error is {found['mae']:.2f} {fit.reference.time_unit}{held}"
+        )
+
+    phrases, validation = [], fit.validation
+    if between := fit.metrics.get("between_labs"):
+        phrases.append(phrase(between, "labs", validation.reached))
+    if validation.held_out.height and held_out_lines(fit):
+        phrases.append(phrase(fit.metrics[fit.reference.method], "whole lines", validation.held_out))
+    if not between:
+        new = "lab" if phrases else "batch, line or lab"
+        phrases.append(
+            f"one lab has the course, so the error for another {new} is not measured, and may be days"
+        )
+    return "; ".join(phrases)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 HELD_OUT_COLUMNS = SCORE_COLUMNS | {"held_out": pl.String, "method": pl.String}
 LAB_COLUMNS = HELD_OUT_COLUMNS | {"reached": pl.Boolean}  # whether the other labs span the recorded time
 WORSE_BY = 1.2  # a refit's mean error over the champion's, beyond which it may be clearly worse
+MIN_QUOTED = 5  # held-out samples, for any figure but the leading one to be in the notes
 
 _TRUE, _FOUND = pl.col("observed_time"), pl.col("nearest_time")
 _ERROR = (_FOUND - _TRUE).abs()
@@ -93,8 +94,10 @@ class Validation:
     @property
     def notes(self) -> tuple[str, ...]:
         notes = []
-        for kind in ("between_labs", *METHODS):
+        for kind in dict.fromkeys(("between_labs", self.default, *METHODS)):
             if not (found := self.metrics.get(kind)) or not found["samples"]:
+                continue
+            if found is not self.leading and found["samples"] < MIN_QUOTED:
                 continue
             what = "Held-out labs" if "labs" in found else f"Held out, {kind}"
             note = f"{what}: mean error {found['mae'] or 0:.2f} {self.metrics['time_unit']}"
