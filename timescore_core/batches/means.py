@@ -4,7 +4,7 @@ import polars as pl
 
 from timescore_core.batches.dates import date_columns
 from timescore_core.checking.batch import Checked
-from timescore_core.composition.profiles import UNKNOWN, pluripotent_among
+from timescore_core.composition.profiles import UNEXPLAINED, UNKNOWN, pluripotent_among
 from timescore_core.study import plain_spelling
 
 MEASURES = ("purity", "pluripotent", "lead")
@@ -47,17 +47,22 @@ def spelling(column: str) -> pl.Expr:
     return pl.col(column).str.to_lowercase().str.replace_all(r"[\s_]+", "_")
 
 
+def judged(composition: pl.DataFrame) -> pl.DataFrame:
+    """Without the libraries too poor to tell: all of each is unexplained, but perhaps none of it."""
+    is_blank = (pl.col("cell_type") == UNEXPLAINED) & (pl.col("fraction") == 1) & (pl.col("lower") == 0)
+    return composition.filter(~is_blank.any().over("sample_id"))
+
+
 def _measured(checked: Checked) -> pl.DataFrame:
     """Purity is the share of the expected type, so that a pure culture of another does not look good."""
     to_days = pl.when(pl.col("time_unit") == "hours").then(1 / 24).otherwise(1)
     day, kind = pl.col("observed_time") * to_days, pl.col("cell_type")
     cultures = checked.table.with_columns(cell_type=pl.coalesce("expected", "identity"))
     is_last = day.eq_missing(day.max().over("expected"))
-    is_judged = (pl.col("unexplained") < 1) & (kind != UNKNOWN)
-    shares = checked.composition.select("sample_id", "cell_type", "fraction")
-    stem = pluripotent_among(tuple(shares["cell_type"].unique(maintain_order=True)))
+    shares = judged(checked.composition).select("sample_id", "cell_type", "fraction")
+    stem = pluripotent_among(tuple(checked.composition["cell_type"].unique(maintain_order=True)))
     return (
-        cultures.filter(is_last, is_judged)
+        cultures.filter(is_last, kind != UNKNOWN)
         .join(shares, ["sample_id", "cell_type"], maintain_order="left")
         .select(
             "sample_id",

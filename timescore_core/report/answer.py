@@ -11,20 +11,22 @@ import polars as pl
 from timescore_core.checking.verdicts import percent
 from timescore_core.composition.profiles import UNKNOWN
 from timescore_core.errors import listing
-from timescore_core.report.cultures import TONES, culture_rows, in_days, which, whole_days
+from timescore_core.report.cultures import TONES, culture_rows, in_days, stretch, which
 from timescore_core.report.results import CohortResults, VerdictResults
 from timescore_core.report.wording import counted
 
 MAX_FAULTS, MAX_TYPES, MAX_CONDITIONS = 6, 4, 12
 MAX_BRIEF = 3  # faults of a cohort, in a list of cohorts
+MAINLY_BELOW = 0.8  # the purity under which a culture is only "mainly" of its type
 
-_PLAIN = {UNKNOWN: "of unknown type"}
+_PLAIN = {UNKNOWN: "of unknown type", None: "too poorly measured to tell"}
 _MEANINGS = {
     "cardiac": "cardiac (heart muscle: the cardiomyocyte lineage)",
     "hepatic": "hepatic (liver)",
     "pluripotent": "pluripotent (stem cells)",
     **_PLAIN,
 }
+_CONTROL = re.compile(r"control|ctrl|vehicle|dmso|untreated|wt|wild.?type", re.IGNORECASE)
 _NUMBER = re.compile(r"(?<![\w.,-])(-?\d+(?:,\d{3})*(?:\.\d+)?%?)(?!\w)")
 
 
@@ -58,14 +60,16 @@ def in_brief(verdicts: VerdictResults) -> dict[str, str | None]:
 def faults(cultures: pl.DataFrame) -> list[Fault]:
     """The cultures that share their first reason, with the range of each of its numbers."""
     alike = defaultdict(list)
-    flagged = cultures.drop_nulls("reasons")
-    for row, (verdict, reasons, *names) in enumerate(
+    flagged, usual = cultures.drop_nulls("reasons"), cultures["identity"].mode().sort().first()
+    for row, (verdict, reasons, identity, other) in enumerate(
         flagged["verdict", "reasons", "identity", "off_target"].iter_rows()
     ):
         reason = re.sub(r" \([^()]*\d[^()]*\)", "", re.split(r"; (?!the limit|at least)", reasons)[0])
+        if identity != usual and other and f"% {other} " in reason:  # or the lesser type seems the fault
+            reason = f"mainly {identity}, with {reason}"
         parts = _NUMBER.split(reason)
-        named = (name for name in names if name and name in reason)  # a type's name may hold a number
-        alike[verdict, *named, *parts[::2]].append((row, parts))
+        named = (name for name in (identity, other) if name and name in reason and _NUMBER.search(name))
+        alike[verdict, *named, *parts[::2]].append((row, parts))  # a number in a type's name is no range
     found = []
     for (verdict, *_), members in alike.items():
         rows, texts = zip(*members, strict=True)
@@ -75,22 +79,37 @@ def faults(cultures: pl.DataFrame) -> list[Fault]:
 
 
 def contents(cultures: pl.DataFrame, lineages: Sequence[str]) -> Iterator[str]:
-    """What the cultures are and how far along: a sentence for each cell type, the commonest first."""
+    """A sentence for each cell type, the commonest first: how far along, and how many do not pass."""
     types = sorted(cultures.partition_by("identity"), key=len, reverse=True)
     for rows in types[:MAX_TYPES]:
-        days, verb = whole_days(rows, cultures), "are" if rows.height > 1 else "is"
+        (days, among), verb = stretch(rows, cultures), "are" if rows.height > 1 else "is"
         kind = _kind(rows, lineages, _MEANINGS if rows is types[0] and not days else _PLAIN)
         if len(types) == 1:
             subject = f"All {rows.height:,} cultures" if rows.height > 1 else "The culture"
         else:
-            subject = listing(rows["sample_id"]) if rows.height <= 2 else f"{rows.height:,} cultures"
+            subject = " and ".join(rows["sample_id"]) if rows.height <= 2 else f"{rows.height:,} cultures"
         what = f"{subject} {verb} {kind}"
         if days:
-            what = f"{kind[0].upper()}{kind[1:]}, {days} ({counted(rows.height, 'culture')})"
-        yield f"{what}{_when(rows)}."
+            some = f"{rows.height:,} of " if rows.height < among else ""
+            what = f"{kind[0].upper()}{kind[1:]}, {days} ({some}{counted(among, 'culture')})"
+        yield f"{what}{_when(rows)}{_not_passed(rows)}."
     if rest := types[MAX_TYPES:]:
-        counts = (f"{rows.height:,} {rows['identity'][0]}" for rows in rest)
-        yield f"Also {listing(counts)}."
+        counts = (f"{rows.height:,} {_PLAIN.get(name := rows['identity'][0], name)}" for rows in rest)
+        yield f"Also {listing(counts)}{_not_passed(pl.concat(rest))}."
+
+
+def unaimed(cultures: pl.DataFrame, lineages: Sequence[str]) -> Iterator[str]:
+    """Said where a pass may mislead: cultures of several types pass, or of one that is not the lineage's."""
+    passed = cultures.filter(pl.col("expected").is_null(), verdict="pass").partition_by("identity")
+    if len(passed) > 1 or any(_instead_of(rows, lineages) for rows in passed):
+        yield "No type was expected (--expect), so a pure culture of any type passes."
+
+
+def uncompared(cultures: pl.DataFrame) -> Iterator[str]:
+    """For a batch with no baseline, where one condition is named like a control."""
+    conditions = cultures["condition"].drop_nulls().unique(maintain_order=True)
+    if len(conditions) > 1 and (control := next(filter(_CONTROL.fullmatch, conditions), None)):
+        yield f"To compare the conditions, make {control} the baseline (--baseline)."
 
 
 def dates(cultures: pl.DataFrame, reference: str, span: str) -> str:
@@ -190,21 +209,37 @@ def _type(rows: pl.DataFrame) -> str:
     return f"{_PLAIN.get(name, name)}{share}"
 
 
-def _kind(rows: pl.DataFrame, lineages: Sequence[str], meanings: dict[str, str]) -> str:
-    """`kidney, not cardiac`, where the one reference on offer is of another lineage."""
-    name = rows["identity"][0]
+def _kind(rows: pl.DataFrame, lineages: Sequence[str], meanings: dict[str | None, str]) -> str:
+    name, mainly = rows["identity"][0], "mainly " if (rows["purity"] < MAINLY_BELOW).any() else ""
+    aim = _instead_of(rows, lineages)
+    return mainly + (f"{name}, not {aim}" if aim else meanings.get(name, name))
+
+
+def _instead_of(rows: pl.DataFrame, lineages: Sequence[str]) -> str | None:
+    """The type that was expected, or that the one reference on offer leads to, if these are of another."""
+    name, aims = rows["identity"][0], set(rows["expected"].drop_nulls())
     is_refused = rows["reference"].is_null().all() or (rows["status"] == "off_trajectory").all()
-    if is_refused and name not in (UNKNOWN, *lineages) and len(set(lineages)) == 1:
-        return f"{name}, not {lineages[0]}"
-    return meanings.get(name, name)
+    is_wrong = (rows["verdict"] == "fail").all() if aims else is_refused
+    aims = aims or set(lineages)
+    return aims.pop() if is_wrong and len(aims) == 1 and name not in (*_PLAIN, *aims) else None
 
 
 def _when(rows: pl.DataFrame) -> str:
     if when := stage(rows):
         undated = rows["predicted_time"].null_count()
         return f", {when}" + (f"; {undated:,} not dated" if undated else "")
-    lacks_one = rows["identity"][0] != UNKNOWN and rows["reference"].is_null().all()
+    lacks_one = rows["identity"][0] not in _PLAIN and rows["reference"].is_null().all()
     return "; no reference for it, so not dated" if lacks_one else ""
+
+
+def _not_passed(rows: pl.DataFrame) -> str:
+    """`; 4 fail and 1 needs review`, so that the right type never reads as a good culture."""
+    counts, clauses = tally(rows, True), []
+    for verdict, one, several in (("fail", "fails", "fail"), ("review", "needs review", "need review")):
+        if count := counts[verdict]:
+            who = f"{count:,}" if count < rows.height else {1: "it", 2: "both"}.get(count, "all")
+            clauses.append(f"{who} {one if count == 1 else several}")
+    return f"; {' and '.join(clauses)}" if clauses else ""
 
 
 def _range(numbers: Sequence[str]) -> str:

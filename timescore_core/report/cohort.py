@@ -74,7 +74,12 @@ def _summary(
     more: list[str],
 ) -> None:
     if results.verdicts:
-        sentences = [" ".join(answer.contents(cultures, results.verdicts.lineages))]
+        lineages = results.verdicts.lineages
+        advice = [
+            *answer.unaimed(cultures, lineages),
+            *(() if results.baseline else answer.uncompared(cultures)),
+        ]
+        sentences = [*answer.contents(cultures, lineages), " ".join(advice)]
     else:
         sentences = [answer.dates(cultures, name, span(one.reference)) for name, one in dating.items()]
     if cultures.height:
@@ -93,6 +98,8 @@ def _summary(
 def _contents(page: Page, verdicts: VerdictResults, cultures: pl.DataFrame) -> None:
     from timescore_core.report.figures.contents import composition
 
+    if not cultures["identity"].count():
+        return
     page.section("Contents")
     page.figure("composition", "What is in the dishes", composition, verdicts.checked.composition, cultures)
     shares = verdicts.checked.composition.filter(pl.col("fraction") >= 0.1).drop_nulls("genes")

@@ -2,13 +2,14 @@
 
 import polars as pl
 
+from timescore_core.batches.means import judged
 from timescore_core.errors import listing
 from timescore_core.report.results import CohortResults
 from timescore_core.report.wording import natural
 
 MAX_NAMES = 4
 
-_TEXT = ("verdict", "reasons", "identity", "off_target", "reference", "status", "time_unit")
+_TEXT = ("verdict", "reasons", "identity", "expected", "off_target", "reference", "status", "time_unit")
 _NUMBERS = (
     *("purity", "pluripotent", "pluripotent_lower", "pluripotent_upper"),
     *("observed_time", "predicted_time", "lower", "upper"),
@@ -24,9 +25,14 @@ TONES = {
 
 
 def culture_rows(results: CohortResults) -> pl.DataFrame:
-    """By verdict, then by condition with the baseline first, then by day."""
+    """By verdict, then by condition with the baseline first, then by day.
+
+    A library too poor to tell has no identity.
+    """
     if results.verdicts:
-        table = results.verdicts.checked.table
+        checked = results.verdicts.checked
+        is_judged = pl.col("sample_id").is_in(judged(checked.composition)["sample_id"].unique().implode())
+        table = checked.table.with_columns(identity=pl.when(is_judged).then("identity"))
     elif dating := results.dating:
         ((name, timing),) = dating.items()
         table = _with_outcomes(timing.scores).with_columns(reference=pl.lit(name))
@@ -48,7 +54,7 @@ def in_days(column: str) -> pl.Expr:
 
 
 def which(some: pl.DataFrame, everyone: pl.DataFrame) -> str:
-    """These cultures in few words: as whole days or conditions if they are, or else by name."""
+    """These cultures in few words: as whole days or conditions, by the condition of most, or else by name."""
     count = f"{some.height:,} cultures"
     if some.height <= MAX_NAMES:
         return listing(some["sample_id"])
@@ -63,20 +69,30 @@ def which(some: pl.DataFrame, everyone: pl.DataFrame) -> str:
             return f"all of {listing(conditions)} ({count})"
         if days := whole_days(some, alike):
             return f"{listing(conditions)} {days} ({count})"
+    name, most = some["condition"].value_counts(sort=True).row(0)
+    if name and most > max(some.height / 2, 2 * MAX_NAMES) and everyone["condition"].n_unique() > 1:
+        others = some.filter(pl.col("condition").ne_missing(name))["sample_id"]
+        return f"{most:,} cultures of {name}" + (f", and {listing(others, MAX_NAMES)}" if len(others) else "")
     return listing(some["sample_id"], MAX_NAMES)
 
 
 def whole_days(some: pl.DataFrame, everyone: pl.DataFrame) -> str | None:
     """`from day 4 on`, if these are all the cultures of a stretch of days."""
+    days, count = stretch(some, everyone)
+    return days if count == some.height else None
+
+
+def stretch(some: pl.DataFrame, everyone: pl.DataFrame) -> tuple[str | None, int]:
+    """These cultures' days, if the batch has others too; and how many cultures it has on those days."""
     if some["observed_time"].has_nulls() or everyone["time_unit"].n_unique() > 1:
-        return None
+        return None, 0
     times, recorded = some["observed_time"].to_numpy(), everyone["observed_time"].drop_nulls().to_numpy()
     first, last, unit = times.min(), times.max(), some["time_unit"][0].removesuffix("s")
-    if ((recorded >= first) & (recorded <= last)).sum() != some.height or len(recorded) == some.height:
-        return None
+    if (count := int(((recorded >= first) & (recorded <= last)).sum())) == len(recorded):
+        return None, 0
     if first == last:
-        return f"on {unit} {first:g}"
-    return f"from {unit} {first:g} on" if last == recorded.max() else f"from {unit} {first:g} to {last:g}"
+        return f"on {unit} {first:g}", count
+    return f"from {unit} {first:g} {'on' if last == recorded.max() else f'to {last:g}'}", count
 
 
 def _with_outcomes(scores: pl.DataFrame) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """The top of a cohort's report: the counts, what is wrong with whom, and one table of the cultures."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from timescore_core.checking.verdicts import percent
-from timescore_core.composition.profiles import UNEXPLAINED, pluripotent_among
+from timescore_core.composition.profiles import UNEXPLAINED, UNKNOWN, pluripotent_among
 from timescore_core.report import answer
 from timescore_core.report.cultures import TONES
 from timescore_core.report.html import MAX_ROWS, cell_text
@@ -74,9 +75,14 @@ def _cells(row: dict[str, Any], unit: str | None) -> dict[str, Any]:
 
 
 def _stem_cells(row: dict[str, Any]) -> str:
-    """A share that cannot be told from none is given by its upper bound."""
+    """A share that cannot be told from none is given by its upper bound, which needs a known type."""
     if row["pluripotent"] is None:
         return ""
-    if row["pluripotent_lower"] > 0 or row["pluripotent"] >= 0.01 or pluripotent_among((row["identity"],)):
+    if row["pluripotent_lower"] > 0 or pluripotent_among((row["identity"],)):
         return percent(row["pluripotent"])
-    return f"under {percent(max(row['pluripotent_upper'], 0.001))}"
+    if row["pluripotent"] >= 0.01:
+        return f"perhaps {percent(row['pluripotent'])}"
+    if row["identity"] == UNKNOWN:
+        return "unclear"
+    steps = 1000 if row["pluripotent_upper"] < 0.1 else 100  # a bound is rounded up
+    return f"under {percent(max(math.ceil(row['pluripotent_upper'] * steps), 1) / steps)}"

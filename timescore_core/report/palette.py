@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from timescore_core.batches.means import judged
 from timescore_core.composition.profiles import UNEXPLAINED, pluripotent_among
 
 OTHER = "other types"
@@ -31,8 +32,8 @@ def type_colours(types: Sequence[str]) -> dict[str, str]:
 
 
 def drawn_shares(composition: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, str]]:
-    """Each sample's fractions with the minor types pooled, and the colours, the commonest type first."""
-    kind, fraction = pl.col("cell_type"), pl.col("fraction")
+    """Each judged sample's fractions, minor types pooled; and the colours, the commonest type first."""
+    composition, kind, fraction = judged(composition), pl.col("cell_type"), pl.col("fraction")
     sizes = composition.filter(kind != UNEXPLAINED).group_by(kind).agg(fraction.sum(), top=fraction.max())
     sizes = sizes.sort("fraction", "cell_type", descending=True)
     stem = pluripotent_among(tuple(sizes["cell_type"]))

@@ -119,7 +119,8 @@ def _verdict_methods(verdicts: VerdictResults) -> Iterator[str]:
         f"A culture failed if {wrong_type}the lower 90% bound of its pluripotent share exceeded "
         f"{100 * criteria.max_pluripotent:g}% from day {criteria.differentiated_by:g} on. It was marked for "
         f"review if its main type gave under {100 * criteria.min_purity:g}% of the RNA, one off-target "
-        f"type gave {100 * criteria.max_off_target:g}% or more{late}, or it could not be judged."
+        f"type gave {100 * criteria.max_off_target:g}% or more{late}, distant stages were mixed, "
+        "too many pluripotent cells could not be ruled out, or it could not be judged."
     )
 
 

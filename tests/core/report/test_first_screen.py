@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from tests.dishes import dish, dishes
 from tests.fits import simulated_fit
 from timescore_core.batches.means import batch_means
 from timescore_core.checking.batch import check
@@ -13,10 +14,10 @@ from timescore_core.checking.options import CheckOptions
 from timescore_core.physiospace.compendia.building import build_compendium
 from timescore_core.physiospace.mapping import map_study
 from timescore_core.physiospace.options import MapOptions, SignatureOptions
-from timescore_core.report import answer
+from timescore_core.report import answer, first_screen
 from timescore_core.report.cohort import CohortResults, TimingResults, VerdictResults, write_cohort_report
-from timescore_core.report.cultures import culture_rows
-from timescore_core.report.figures import tissue_maps, tissue_scores
+from timescore_core.report.cultures import culture_rows, which
+from timescore_core.report.figures import contents, tissue_maps, tissue_scores
 from timescore_core.report.index import IndexEntry, index_page
 from timescore_core.simulate import GERM_LAYERS, simulate_cohort, simulate_stages
 
@@ -70,8 +71,59 @@ def test_the_answer_is_on_the_first_screen_with_no_column_off_the_edge(write, tm
 
 def test_another_lineage_is_named_with_the_day_from_which_it_shows():
     kidney = checked(simulate_cohort("kidney", times=(0, 10, 12), lags={"control": 0}))
-    main, _ = answer.contents(culture_rows(results_of(kidney)), ["heart"])
+    cultures = culture_rows(results_of(kidney))
+    main, _ = answer.contents(cultures, ["heart"])
     assert main.startswith("Kidney, not heart, from day 10 on (6 cultures)") and main.endswith("not dated.")
+    assert "any type passes" in next(answer.unaimed(cultures, ["heart"]))
+
+
+@cache
+def odd_dishes():
+    """A good culture, one with stem cells, one of no known type, and a library of a few reads."""
+    good = dish(heart=1)
+    values = {"good": good, "stem": dish(heart=0.9, pluripotent=0.1), "odd": good[::-1], "poor": good / 1e3}
+    study = dishes({"day": [12] * 4}, **{name: np.rint(counts) for name, counts in values.items()})
+    return checked(study, expect="heart")
+
+
+def test_the_right_type_does_not_read_as_a_good_culture():
+    cultures = culture_rows(results_of(faulty()))
+    (sentence,) = answer.contents(cultures, ["heart"])
+    assert sentence.startswith("All 36 cultures are heart") and "; 12 fail and 1" in sentence
+    assert list(answer.unaimed(cultures, ["heart"])) == []
+    assert "make control the baseline" in next(answer.uncompared(cultures))
+
+
+def test_many_cultures_are_told_by_the_condition_of_most():
+    cultures = culture_rows(results_of(faulty()))
+    some = pl.concat([cultures.filter(sample_id="control1_day10"), cultures.filter(condition="late")[1:]])
+    assert which(some, cultures) == "11 cultures of late, and control1_day10"
+
+
+def test_a_type_that_shares_its_days_is_still_given_them():
+    cultures = culture_rows(results_of(odd_dishes())).with_columns(
+        observed_time=pl.col("sample_id").replace_strict({"good": 18.0, "poor": 4.0}, default=7.0)
+    )
+    said = " ".join(answer.contents(cultures, ["heart"]))
+    assert "Heart, from day 7 on (2 of 3 cultures)" in said
+    assert "Of unknown type, on day 7 (1 of 2 cultures); it needs review." in said
+
+
+def test_no_share_is_shown_that_was_not_measured():
+    results = results_of(odd_dishes())
+    rows = {row["sample_id"]: row for row in first_screen.table(culture_rows(results), results)["rows"]}
+    assert (rows["poor"]["identity"], rows["poor"]["bar"]) == (None, [])
+    assert not rows["odd"]["stem_cells"].startswith("under")
+    bound = float(rows["good"]["stem_cells"].removeprefix("under ").removesuffix("%")) / 100
+    assert 0 <= bound - rows["good"]["pluripotent_upper"] <= 0.001
+    plate = contents.composition(odd_dishes().composition, odd_dishes().table)
+    assert [label.get_text() for label in plate.figure.axes[0].get_yticklabels()] == ["good", "stem", "odd"]
+
+
+def test_a_culture_of_no_known_type_lowers_the_purity_and_a_poor_library_does_not():
+    assert odd_dishes().table["unexplained"][2:].to_list() == [1, 1]
+    (row,) = batch_means(odd_dishes()).filter(field="", measure="purity").to_dicts()
+    assert (row["cultures"], row["mean"]) == (3, pytest.approx(1.9 / 3, abs=0.05))
 
 
 @pytest.mark.parametrize(

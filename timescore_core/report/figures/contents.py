@@ -10,6 +10,7 @@ from timescore_core.report.labels import distinct, name_ticks
 from timescore_core.report.palette import drawn_shares
 from timescore_core.report.plate import Plate
 from timescore_core.report.style import canvas, house_style
+from timescore_core.report.wording import counted
 
 
 @house_style()
@@ -18,8 +19,8 @@ def composition(fractions: pl.DataFrame, cultures: pl.DataFrame) -> Plate:
 
     `fractions` is `Checked.composition`, and `cultures` is `Checked.table` with an optional `condition`.
     """
-    rows, names, kind = marks.in_rows(cultures)
     shares, colours = drawn_shares(fractions)
+    rows, names, kind = marks.in_rows(cultures.join(shares, "sample_id", "semi", maintain_order="left"))
     shares = shares.join(rows.select("sample_id", "row"), "sample_id")
     means = shares.group_by("row", "cell_type").agg(pl.mean("fraction")).sort("row")
     figure = canvas(1.0 + 0.135 * max(len(names), 2))
@@ -41,4 +42,6 @@ def composition(fractions: pl.DataFrame, cultures: pl.DataFrame) -> Plate:
         f"A bar is {bar}. A large cell gives more RNA than a small one, so these are not shares of the "
         "cells. What no type of the compendium accounts for is unexplained."
     )
+    if left_out := cultures.height - rows.height:
+        caption += f" Left out as too poorly measured: {counted(left_out, 'culture')}."
     return Plate(figure, fractions, caption)

@@ -60,6 +60,8 @@ def timeline(scores: pl.DataFrame, reference: Reference) -> Plate:
     axes.set(xlabel=f"Predicted time ({reference.time_unit})", ylim=(len(names) - 0.4, -0.6))
     axes.set_xlim(shown.min() - margin, shown.max() + margin)
     marks.time_axis(axes)
+    left, right = axes.get_xlim()
+    axes.set_xticks([time for time in axes.get_xticks() if max(first, left) <= time <= right])  # no day -0.2
     marks.legend(figure, handles, least=1 if recorded.height else 2)
     caption = (
         f"Points are predicted times and lines their 90% intervals, with a row for each {kind}. The "
