@@ -23,8 +23,9 @@ $(INSTALLED): pyproject.toml uv.lock
 demo: install
 	$(BIN)/timescore demo demo
 
+# The slow files come first, and much of their time is spent waiting for servers.
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 # The core, without reports, real data, R or a browser.
 quick: install

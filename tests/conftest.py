@@ -1,4 +1,5 @@
 import atexit
+import gc
 import os
 import shutil
 import tempfile
@@ -8,6 +9,7 @@ from hypothesis import settings
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+gc.set_threshold(50_000)  # as the command does
 
 if "TIMESCORE_TEST_FITS" not in os.environ:  # workers inherit the folder that tests/fits.py fills
     os.environ["TIMESCORE_TEST_FITS"] = tempfile.mkdtemp(prefix="timescore-fits-")

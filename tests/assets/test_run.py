@@ -123,7 +123,7 @@ def test_a_run_with_nothing_to_do_imports_none_of_the_engines(project):
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert {"timescore_assets.freshness.plan", "Nothing to do."} <= imported
-    assert not imported & {"mlflow", "duckdb", "matplotlib"}  # the declared assets import numba
+    assert not imported & {"mlflow", "duckdb", "numba", "matplotlib"}
     assert len(dagster_runs(project)) == before
 
 

@@ -1,5 +1,6 @@
 """The catalogue from Python. Each of these may start a download."""
 
+from concurrent.futures import Executor
 from functools import partial
 
 from timescore_assets.catalogue.cache import built
@@ -15,10 +16,15 @@ from timescore_core.study import Study
 from timescore_core.timing.reference.model import Reference
 
 
-def check(study: Study, options: CheckOptions | None = None, criteria: Criteria | None = None) -> Checked:
+def check(
+    study: Study,
+    options: CheckOptions | None = None,
+    criteria: Criteria | None = None,
+    executor: Executor | None = None,
+) -> Checked:
     """What `timescore check` does: on `cultures`, and the references of the lineages that it finds."""
     cultures = ready_compendium("cultures")
-    return check_on(study, cultures, ready_references(cultures), options, criteria)
+    return check_on(study, cultures, ready_references(cultures), options, criteria, executor)
 
 
 def ready_compendium(name: str) -> Compendium:

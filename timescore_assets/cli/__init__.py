@@ -30,6 +30,7 @@ def main() -> None:
         module = name if find_spec(f"{__name__}.{name}") else "projects"
         app.command(name)(getattr(import_module(f"{__name__}.{module}"), name))
     gc.freeze()
+    gc.set_threshold(50_000)  # the libraries that a command imports later live as long
     gc.enable()
     try:
         app(prog_name="timescore")

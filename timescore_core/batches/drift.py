@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from timescore_core.arrays import Floats
+from timescore_core.arrays import Floats, row_medians
 from timescore_core.batches.means import spelling
 
 SERIES = ("cell_type", "field", "spelling", "measure")
@@ -33,8 +33,8 @@ def control_limits(means: pl.DataFrame) -> pl.DataFrame:
         table["measure"].replace_strict(LEAST, return_dtype=pl.Float64).to_numpy(),
     )
     earlier = _before(values, table["earlier"].to_numpy(), MAX_EARLIER)
-    distances = np.abs(earlier - _medians(earlier)[:, None])
-    is_kept = distances <= np.maximum(_OUTLYING * _medians(distances), 2 * least)[:, None]
+    distances = np.abs(earlier - row_medians(earlier)[:, None])
+    is_kept = distances <= np.maximum(_OUTLYING * row_medians(distances), 2 * least)[:, None]
     count = np.where(table["earlier"].to_numpy() >= MIN_EARLIER, is_kept.sum(axis=1), np.nan)
     usual = np.where(is_kept, earlier, 0).sum(axis=1) / count
     spread = np.sqrt((np.where(is_kept, earlier - usual[:, None], 0) ** 2).sum(axis=1) / (count - 1))
@@ -58,10 +58,3 @@ def _before(values: Floats, places: Floats, count: int) -> Floats:
     back = np.arange(1, count + 1)
     rows = np.maximum(np.arange(len(values))[:, None] - back, 0)
     return np.where(back <= places[:, None], values[rows], np.nan)
-
-
-def _medians(rows: Floats) -> Floats:
-    """As `np.nanmedian`, which is slow on many short rows and warns of empty ones."""
-    ordered, count = np.sort(rows, axis=1), np.isfinite(rows).sum(axis=1, keepdims=True)
-    middle = np.hstack([(count - 1) // 2, count // 2])
-    return np.asarray(np.take_along_axis(ordered, middle, axis=1).mean(axis=1))

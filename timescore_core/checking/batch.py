@@ -37,6 +37,7 @@ _OTHER_NAMES = {
     "pancreatic": "pancreas beta islet",
     "intestinal": "intestine gut",
     "mesenchymal": "fibroblast msc pericyte",
+    "skeletal_muscle": "myotube myogenic",
     "endothelial": "endothelium",
     "blood": "macrophage haematopoietic hematopoietic",
 }
@@ -78,6 +79,8 @@ def check(
     if isinstance(references, Mapping):
         references = [NamedReference(name, lambda one=one: one) for name, one in references.items()]  # type: ignore[misc]
     lineages = {named: named.lineage_in(profiles) for named in references}
+    if hasattr(study, "shape"):
+        raise TimescoreError(f"Give a Study, not {type(study).__name__}: read_study makes one from it.")
     chunks = [study] if isinstance(study, Study) else study
     parts = list(
         few_at_a_time(partial(_check_chunk, profiles, lineages, options, criteria), chunks, executor)

@@ -41,7 +41,9 @@ def _identity(culture: Culture, profiles: Profiles, criteria: Criteria) -> Findi
     if identity == UNKNOWN:
         yield "review", f"like none of the known cell types{f', {expected} included' if expected else ''}"
     elif expected and identity not in profiles.way_to(expected):
-        yield "fail", f"{identity}, not {expected}"
+        share = culture["shares"][expected]
+        rest = f" ({percent(culture['purity'])} against {percent(share)})" if round(share, 2) else ""
+        yield "fail", f"{identity}, not {expected}{rest}"
     elif expected and identity != expected and day is None:
         verdict: Verdict = "fail" if identity == profiles.pluripotent else "review"
         yield verdict, f"still {identity}, not {expected}, and no day is recorded"
@@ -100,15 +102,23 @@ def _stages(culture: Culture, profiles: Profiles, criteria: Criteria) -> list[st
 
 
 def _purity(culture: Culture, profiles: Profiles, criteria: Criteria) -> Findings:
-    if culture["identity"] == UNKNOWN:
-        return
+    if any(
+        verdict == "fail" or culture["identity"] == UNKNOWN
+        for verdict, _ in _identity(culture, profiles, criteria)
+    ):
+        return  # the purity of the wrong type is of no interest
     shares, stages = culture["shares"], _stages(culture, profiles, criteria)
     wanted = {*stages, *profiles.way_to(culture["identity"])}
     share, name = max(
         ((share, name) for name, share in shares.items() if name not in wanted), default=(0, "")
     )
     if share and share >= criteria.max_off_target:
-        yield "review", f"{percent(share)} {name} cells; the limit is {percent(criteria.max_off_target)}"
+        found, limit = percent(share), percent(criteria.max_off_target)
+        yield (
+            "review",
+            f"{found} {name} cells"
+            + (", which reaches the limit" if found == limit else f"; the limit is {limit}"),
+        )
     if (purity := sum(shares[name] for name in stages)) < criteria.min_purity:
         least, named = percent(criteria.min_purity), " and ".join(n for n in stages if round(shares[n], 2))
         found = f"just under {least}" if percent(purity) == least else f"only {percent(purity)}"

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from timescore_core.arrays import Floats, Indices
+from timescore_core.arrays import Floats, Indices, row_medians
 from timescore_core.study import Units
 
 MEAN_AMOUNT = 50  # of a gene, which makes the amounts of a whole genome about counts per million
@@ -24,10 +24,8 @@ class Yardstick:
     @classmethod
     def of(cls, amounts: Floats, lengths: Floats) -> Self:
         """From genes x profiles, where NaN is missing, and lengths in bases."""
-        has = np.isfinite(amounts)
-        counts, logs = has.sum(axis=1), np.log1p(amounts)
-        ordered, rows = np.sort(logs, axis=1), np.arange(len(logs))  # NaN comes last
-        levels = np.nan_to_num((ordered[rows, (counts - 1) // 2] + ordered[rows, counts // 2]) / 2)
+        counts, logs = np.isfinite(amounts).sum(axis=1), np.log1p(amounts)
+        levels = np.nan_to_num(row_medians(logs))
         spread = np.nansum((logs - levels[:, None]) ** 2, axis=1) / counts.clip(1)
         usable = (levels > np.log(10)) & (counts >= 0.8 * logs.shape[1])
         steady = np.flatnonzero(usable & (spread <= np.median(spread[usable]) if usable.any() else usable))

@@ -16,7 +16,7 @@ _USUAL = {
     **{"cardiac": "#8CC4EA", "mesoderm": "#C9E8DD", "endoderm": "#F7EC8A", "hepatic": "#D9A066"},
     **{"pancreatic": "#BBCC33", "intestinal": "#E8CDB0", "lung": "#5FD3D3", "kidney": "#55B894"},
     **{"neural": "#FFB347", "mesenchymal": "#F4B6CF", "endothelial": "#B3A2E3", "blood": "#EE8072"},
-    "trophoblast": "#D77FC4",
+    **{"trophoblast": "#D77FC4", "skeletal_muscle": "#7F9FC4"},
 }
 
 

@@ -21,7 +21,6 @@ from timescore_core.composition.estimate import compose_chunks
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.contrasts import NoContrast, choose_contrasts
-from timescore_core.physiospace.mapping import map_study
 from timescore_core.physiospace.options import MapOptions
 from timescore_core.report.answer import in_brief
 from timescore_core.report.results import VerdictResults, lineages_of
@@ -78,6 +77,8 @@ def timing_scores(
 @cohorts.asset(code_version="1", settings=(MapOptions,), checks=checks.GENE_OVERLAP, for_each="compendium")
 def physioscores(step: Step, raw_tables: Step, warehouse: Warehouse, registry: Registry) -> Output:
     """Each contrast's likeness to each tissue, by the champion."""
+    from timescore_core.physiospace.mapping import map_study
+
     options, compendium = step.options(MapOptions), Compendium.load(registry.folder(step.champion))
     sheet = warehouse.sheet(raw_tables).only(options.only)
     try:
@@ -101,7 +102,7 @@ def physioscores(step: Step, raw_tables: Step, warehouse: Warehouse, registry: R
     )
 
 
-@cohorts.asset(code_version="1", when=has_samples, for_each="compendium")
+@cohorts.asset(code_version="2", when=has_samples, for_each="compendium")
 def composition(
     step: Step, raw_tables: Step, warehouse: Warehouse, registry: Registry, cluster: Cluster
 ) -> Output:
@@ -155,7 +156,7 @@ def summary(
 
 
 @cohorts.asset(
-    code_version="2",
+    code_version="3",
     figure="composition",
     settings=(CheckOptions, Criteria),
     checks=checks.VERDICTS,

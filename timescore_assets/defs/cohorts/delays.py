@@ -11,13 +11,10 @@ from timescore_assets.registry.models import Registry
 from timescore_assets.store.declarations import Output
 from timescore_assets.store.steps import Step
 from timescore_assets.store.warehouse import Warehouse
-from timescore_core.checking.conditions import compare_conditions
 from timescore_core.errors import TimescoreError, listing
-from timescore_core.library import map_fold_changes
 from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.options import MapOptions
 from timescore_core.times import is_time_column
-from timescore_core.timing.delay.comparison import Delay
 from timescore_core.timing.options import DelayOptions
 from timescore_core.timing.reference.model import Reference
 
@@ -30,7 +27,7 @@ def has_conditions(dataset: Dataset) -> bool:
     return has_samples(dataset) and by is not None and baseline is not None and not is_time_column(by, time)
 
 
-@cohorts.asset(code_version="2", settings=(DelayOptions,), when=has_conditions, slow=True, figure="lags")
+@cohorts.asset(code_version="3", settings=(DelayOptions,), when=has_conditions, slow=True, figure="lags")
 def delay(
     step: Step,
     raw_tables: Step,
@@ -44,6 +41,8 @@ def delay(
 
     On the best reference only: on another lineage's, a mere delay would look like a difference.
     """
+    from timescore_core.checking.conditions import compare_conditions
+
     options, best = step.options(DelayOptions), summary.record["facts"].get("best_reference")
     sheet = warehouse.sheet(raw_tables).only(options.only)
     sheet.label(str(options.by), str(options.baseline))
@@ -72,6 +71,9 @@ def delay(
 @cohorts.asset(code_version="2", settings=(MapOptions,), champions="compendium", slow=True)
 def delay_tissues(step: Step, delay: Step, warehouse: Warehouse, registry: Registry) -> Output:
     """The tissue that each condition's remaining difference points to."""
+    from timescore_core.library import map_fold_changes
+    from timescore_core.timing.delay.comparison import Delay
+
     if not delay.record["rows"].get("delay_genes"):
         return Output("No genes were tested, so there is no difference to map.")
     lags = warehouse.table(delay, "delay", origin=True).drop("cohort", "fingerprint")

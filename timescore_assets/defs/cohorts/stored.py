@@ -13,7 +13,6 @@ from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.scoring.scores import COLUMNS, PhysioScores
 from timescore_core.report.results import TimingResults, TissueResults, VerdictResults, lineages_of
 from timescore_core.study import Study
-from timescore_core.timing.delay.comparison import Delay
 from timescore_core.timing.fit import Fit
 
 MAX_VALUES = 50_000_000  # that a comparison of groups may hold in memory, several times over
@@ -64,6 +63,8 @@ def verdicts(
 
 
 def with_delay(warehouse: Warehouse, timing: TimingResults, delay: Step, mapped: list[Step]) -> TimingResults:
+    from timescore_core.timing.delay.comparison import Delay
+
     lags, genes, times = (warehouse.table(delay, name) for name in ("delay", "delay_genes", "delay_by_time"))
     tables = [warehouse.table(step, "delay_physioscores", origin=True) for step in mapped if step.has_rows]
     parts = {p["compendium"][0]: p[COLUMNS.names()] for t in tables for p in t.partition_by("compendium")}

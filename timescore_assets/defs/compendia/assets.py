@@ -14,19 +14,19 @@ from timescore_assets.store.declarations import AssetGroup, Output
 from timescore_assets.store.steps import FILES, MODEL, Step
 from timescore_assets.store.warehouse import Warehouse
 from timescore_core.errors import TimescoreError
-from timescore_core.physiospace.compendia.building import build_compendium
 from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.physiospace.options import SignatureOptions
-from timescore_core.physiospace.tissue_naming import name_tissues, naming_accuracy
 from timescore_core.study import Study
 
 compendia = AssetGroup("compendium")
 raw_tables = raw_tables_of(compendia)
 
 
-@compendia.asset(code_version="2", settings=(SignatureOptions,), figure="dendrogram")
+@compendia.asset(code_version="3", settings=(SignatureOptions,), figure="dendrogram")
 def signatures(step: Step, folder: Path, raw_tables: Step, warehouse: Warehouse) -> Output:
     """One signature a tissue, high for the genes that mark it, and the profiles for a composition."""
+    from timescore_core.physiospace.compendia.building import build_compendium
+
     compendium = build_compendium(*_atlases(raw_tables, warehouse))
     compendium.save(folder)
     long = [
@@ -55,6 +55,7 @@ def model(step: Step, folder: Path, signatures: list[Step], registry: Registry) 
 def tissue_naming(step: Step, model: Step, warehouse: Warehouse, registry: Registry) -> Output:
     """How well the signatures name the tissues of the other atlases."""
     from timescore_assets.registry.runs import log_metrics
+    from timescore_core.physiospace.tissue_naming import name_tissues, naming_accuracy
 
     compendium, named, notes = Compendium.load(model.folder / MODEL), {}, []
     for atlas in step.peers:

@@ -1,6 +1,7 @@
 """The assets of each reference."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -19,12 +20,11 @@ from timescore_core.report.options import EnrichmentOptions
 from timescore_core.study import Study
 from timescore_core.timing.fit import Fit
 from timescore_core.timing.options import METHODS, FitOptions
-from timescore_core.timing.reference.building import fit_trajectory
-from timescore_core.timing.reference.course import TimeCourse, time_course
 from timescore_core.timing.reference.model import Reference
-from timescore_core.timing.reference.selection import select_temporal_genes
 from timescore_core.timing.validation.accuracy import Validation, validate
-from timescore_core.timing.validation.folds import fit_folds, load_folds, save_folds
+
+if TYPE_CHECKING:  # what needs numba or SciPy is imported on use, since every run loads these definitions
+    from timescore_core.timing.reference.course import TimeCourse
 
 references = AssetGroup("reference")
 raw_tables = raw_tables_of(references)
@@ -33,6 +33,8 @@ raw_tables = raw_tables_of(references)
 @references.asset(code_version="2", settings=(FitOptions,), figure="heatmap")
 def temporal_genes(step: Step, raw_tables: Step, warehouse: Warehouse) -> Output:
     """Genes that are expressed, change with time, and change by enough."""
+    from timescore_core.timing.reference.selection import select_temporal_genes
+
     genes = select_temporal_genes(*_course(raw_tables, warehouse))
     selected = int(genes["selected"].sum())
     directions = dict(genes.filter("selected")["direction"].value_counts().rows())
@@ -45,6 +47,8 @@ def trajectory(
     step: Step, folder: Path, raw_tables: Step, temporal_genes: Step, warehouse: Warehouse
 ) -> Output:
     """The smooth path through the course, fitted on all samples."""
+    from timescore_core.timing.reference.building import fit_trajectory
+
     course, options = _course(raw_tables, warehouse)
     reference = fit_trajectory(course, warehouse.table(temporal_genes, "genes"), options)
     reference.save(folder)
@@ -63,6 +67,8 @@ def fold_trajectories(
     step: Step, folder: Path, raw_tables: Step, warehouse: Warehouse, cluster: Cluster
 ) -> Output:
     """The whole fit made again without each lab and each line, genes included."""
+    from timescore_core.timing.validation.folds import fit_folds, save_folds
+
     with cluster.executor() as executor:
         folds = fit_folds(*_course(raw_tables, warehouse), executor)
     save_folds(folds, folder)
@@ -75,6 +81,8 @@ def fold_trajectories(
 @references.asset(code_version="2", settings=(FitOptions,), checks=VALIDATION, figure="predicted_against")
 def validation(step: Step, raw_tables: Step, fold_trajectories: Step, warehouse: Warehouse) -> Output:
     """Each sample scored by the fold that never saw it."""
+    from timescore_core.timing.validation.folds import load_folds
+
     course, options = _course(raw_tables, warehouse)
     found = validate(course, load_folds(fold_trajectories.folder), options)
     own, span = found.leading, float(course.sample_times.max() - course.sample_times.min())
@@ -138,7 +146,9 @@ def report(
     return drawn(page)
 
 
-def _course(tables: Step, warehouse: Warehouse) -> tuple[TimeCourse, FitOptions]:
+def _course(tables: Step, warehouse: Warehouse) -> tuple["TimeCourse", FitOptions]:
+    from timescore_core.timing.reference.course import time_course
+
     study, options = _study(tables, warehouse)
     return time_course(study, options, _supplied(tables)), options
 
