@@ -54,12 +54,13 @@ class Lineage:
         """By sample. The reference alone judges those that are left out: all, if its lineage is unknown."""
         profiles, found = self.profiles, {}
         is_foreign, fractions = ~np.isin(profiles.types, self.way), composition.fractions
-        nearest_types = (composition.weights @ profiles.membership).argmax(axis=1)
+        signs = composition.weights @ profiles.membership, composition.switched_on
+        seems_foreign = is_foreign[np.argmax(signs, axis=2)].any(axis=0)
         for index in (range(len(fractions)) if rows is None else rows) if self.way else ():
             name, identity, problem = composition.samples["sample_id", "identity", "problem"].row(index)
             if problem:  # the reference will say so in its own words
                 continue
-            if identity == UNKNOWN and not is_foreign[nearest_types[index]]:  # perhaps a stage that it lacks
+            if identity == UNKNOWN and not seems_foreign[index]:  # perhaps a stage that the compendium lacks
                 continue
             if identity not in self.way:
                 what = "none of the compendium's types" if identity == UNKNOWN else identity

@@ -37,6 +37,7 @@ class Composition:
     samples: pl.DataFrame  # one row a sample
     table: pl.DataFrame  # one row a sample and cell type
     weights: Floats  # samples x profiles, summing to 1; NaN where the sample could not be judged
+    switched_on: Floats  # samples x types: their own genes, from 0 to 1
     notes: tuple[str, ...]
 
     @property
@@ -51,7 +52,8 @@ def compose_chunks(
     parts = list(few_at_a_time(partial(compose, profiles=profiles), chunks, executor))
     samples, table = pl.concat(part.samples for part in parts), pl.concat(part.table for part in parts)
     notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
-    return Composition(samples, table, np.vstack([part.weights for part in parts]), notes)
+    weights, switched_on = np.vstack([p.weights for p in parts]), np.vstack([p.switched_on for p in parts])
+    return Composition(samples, table, weights, switched_on, notes)
 
 
 @one_blas_thread()
@@ -63,6 +65,7 @@ def compose(study: Study, profiles: Profiles) -> Composition:
     rows, supports = [], list[list[int]]()
     bounds = np.full((3, study.samples.height, len(names)), np.nan)
     weights = np.full((study.samples.height, len(profiles.cell_types)), np.nan)
+    switched_on = np.zeros((study.samples.height, len(profiles.types)))
     for index, values in enumerate(_on_all_genes(shared, profiles)):
         sample, one_read = profiles.yardstick.amounts(values, study.units)
         if problem := _problem(values, sample, study.units == "counts", profiles):
@@ -74,6 +77,7 @@ def compose(study: Study, profiles: Profiles) -> Composition:
         rows.append(_row(shares, profiles))
         bounds[:, index] = shares.fractions, shares.lower, shares.upper
         weights[index] = shares.mixture.weights / shares.mixture.weights.sum()
+        switched_on[index] = shares.mixture.switched_on
         genes = supporting_genes(sample, shares, profiles)
         supports += [genes.get(name, []) for name in names]
 
@@ -84,7 +88,11 @@ def compose(study: Study, profiles: Profiles) -> Composition:
     if poor := samples.drop_nulls("problem")["sample_id"].to_list():
         notes.append(f"Too little data to tell what is in the dish: {listing(poor)}.")
     return Composition(
-        samples.with_columns(pl.col(pl.Float64).round(_DECIMALS)), _rounded(table), weights, tuple(notes)
+        samples.with_columns(pl.col(pl.Float64).round(_DECIMALS)),
+        _rounded(table),
+        weights,
+        switched_on,
+        tuple(notes),
     )
 
 

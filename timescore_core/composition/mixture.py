@@ -21,6 +21,7 @@ _TRACE = 0.02  # as far as any type's own genes seem switched on by chance
 class Mixture:
     weights: Floats  # of each profile
     fitted: Floats  # each gene's amount
+    switched_on: Floats  # each type's own genes, from 0 to 1
     # That its types are in the compendium: the cosine between the genes that are on in the sample and in the
     # fit; the scarcity of the fit's types, which excuses a low cosine; the largest final type's share; and
     # how far the fit's types have their own genes on.
@@ -64,7 +65,7 @@ def fit_mixture(sample: Floats, one_read: float, profiles: Profiles) -> Mixture:
     shares = weights @ members / weights.sum()
     is_final = [name not in profiles.transient for name in profiles.types]
     signs = agreement, scarcity, shares[is_final].max(initial=0) ** 2, shares @ switched_on
-    return Mixture(weights, everywhere.astype(np.float64), tuple(map(float, signs)))
+    return Mixture(weights, everywhere.astype(np.float64), switched_on, tuple(map(float, signs)))
 
 
 def _price(weights: Floats, switched_on: Floats, profiles: Profiles) -> Floats:

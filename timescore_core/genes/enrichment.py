@@ -26,14 +26,20 @@ def enrich(chosen: Sequence[str], universe: Sequence[str], sets: GeneSets) -> pl
     Benjamini and Hochberg's method, whether or not it holds a chosen gene.
     """
     members = sets.members.filter(pl.col("gene_id").is_in(list(universe)))
-    members, is_chosen = members.with_columns(chosen=pl.col("gene_id").is_in(list(chosen))), pl.col("chosen")
-    annotated = members.select("gene_id", "chosen").unique("gene_id")
-    total, drawn = annotated.height, annotated.filter(is_chosen).height
+    found = members.filter(pl.col("gene_id").is_in(list(chosen)))
+    total, drawn = members["gene_id"].n_unique(), found["gene_id"].n_unique()
+    genes = found.cast({"gene_id": pl.String}).sort("gene_id").group_by("term_id").agg(genes="gene_id")
     terms = (
-        members.group_by("term_id", "term")
-        .agg(hits=is_chosen.sum(), set_size=pl.len(), genes=pl.col("gene_id").filter(is_chosen).sort())
+        members.group_by("term_id")
+        .agg(pl.first("term"), set_size=pl.len().cast(pl.Int64))
         .filter(pl.col("set_size").is_between(MIN_SET, MAX_SET))
-        .cast({"hits": pl.Int64, "set_size": pl.Int64})
+        .join(genes, "term_id", "left")
+        .select(
+            pl.col("term_id", "term").cast(pl.String),
+            hits=pl.col("genes").list.len().fill_null(0).cast(pl.Int64),
+            set_size="set_size",
+            genes=pl.col("genes").fill_null([]),
+        )
     )
     sizes, of_term = np.unique(terms.select("hits", "set_size").to_numpy(), axis=0, return_inverse=True)
     pvalues = np.clip(hypergeom.sf(sizes[:, 0] - 1, total, sizes[:, 1], drawn), 0, 1)[of_term]

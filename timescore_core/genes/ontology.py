@@ -28,8 +28,11 @@ def go_sets(genes: Sequence[str]) -> GeneSets:
         )
     # Two ids of one gene would count as two draws.
     known = look_up(names.str.to_uppercase()).select("entrez", gene_id=ids).unique("entrez", keep="first")
-    terms = pl.read_parquet(GO_TABLE, glob=False).explode("entrez")
-    members = terms.join(known, on="entrez").select(term_id="go_id", term="term", gene_id="gene_id")
+    coded = {pl.String: pl.Categorical}  # which makes a test of them several times faster
+    terms = pl.read_parquet(GO_TABLE, glob=False).cast(coded).explode("entrez")
+    members = terms.join(known.cast(coded), on="entrez").select(
+        term_id="go_id", term="term", gene_id="gene_id"
+    )
     return GeneSets(members, pl.read_parquet_metadata(GO_TABLE)["source"])
 
 
