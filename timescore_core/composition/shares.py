@@ -44,12 +44,13 @@ def estimate_shares(sample: Floats, one_read: float, profiles: Profiles) -> Shar
         whole, trust = max(fractions[stem], confirmed), min(confirmed / profiles.settings.whole_fit_from, 1)
         fitted = np.array([whole, interval(np.array(whole), calibration.margin)[0], upper[stem]])
         found = trust * fitted + (1 - trust) * np.array([leftover.share, leftover.lower, leftover.upper])
-        rest = 1 - fractions[stem]
-        for values in (fractions, lower, upper):
-            values[:] = np.minimum(values * (1 - found[0]) / max(rest, 1e-9), 1)
-        fractions[stem], lower[stem], upper[stem] = found
+        room = (1 - found[0]) / max(1 - fractions[stem], 1e-9)
+        fractions, upper = np.minimum(fractions * room, 1), np.minimum(upper * room, 1)
+        fractions[stem] = found[0]
         fractions[-1] += max(1 - fractions.sum(), 0)  # all seemed pluripotent, and yet those genes are off
-        upper = np.maximum(upper, fractions)
+        lower, least_upper = interval(fractions, calibration.margin)
+        upper = np.maximum(upper, least_upper)
+        lower[stem], upper[stem] = found[1], max(found[0], found[2])
         leftover = replace(leftover, share=found[0], lower=found[1], upper=found[2])
     identity = (*profiles.types, UNKNOWN)[int(fractions.argmax())]
     return Shares(identity, fractions, lower, upper, mixture, leftover)

@@ -41,6 +41,8 @@ def test_shares_sum_to_one_and_lie_in_their_intervals(first, second, seed):
     assert table["fraction"].sum() == pytest.approx(1, abs=1e-9)
     assert table.select(pl.col("fraction").is_between("lower", "upper").all()).item()
     assert table["lower"].min() >= 0 and table["upper"].max() <= 1
+    others = table.filter(pl.col("cell_type") != "pluripotent")
+    assert (others["upper"] - others["lower"]).min() > 0.03  # the margin at a share of 0 or 1
 
 
 def test_a_mixture_gets_its_shares_and_the_genes_behind_them():

@@ -102,7 +102,7 @@ def physioscores(step: Step, raw_tables: Step, warehouse: Warehouse, registry: R
     )
 
 
-@cohorts.asset(code_version="2", when=has_samples, for_each="compendium")
+@cohorts.asset(code_version="3", when=has_samples, for_each="compendium")
 def composition(
     step: Step, raw_tables: Step, warehouse: Warehouse, registry: Registry, cluster: Cluster
 ) -> Output:
