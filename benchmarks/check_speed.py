@@ -1,11 +1,11 @@
 """Whole commands on real data, each beside the cheapest thing that it could cost."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import polars as pl
 
 from benchmarks.measure import TIMESCORE, time_process, time_processes
 from tests.real import SHARED
@@ -46,16 +46,16 @@ def _score(folder, repeats):
     time_process(
         [TIMESCORE, "fit", DATA / "cardiac_GSE122380", "--out", heart, "--no-report", "--no-validate"]
     )
-    samples = liu.samples[np.arange(320) % 32].with_columns(sample_id=np.arange(320).astype(str))
-    whole = replace(liu, values=np.tile(liu.values, 10), samples=samples)
-    gaps = np.random.default_rng(0).random(whole.values.shape) < 0.01
-    write_dataset(folder / "whole", whole, {})
-    write_dataset(folder / "gaps", replace(whole, values=np.where(gaps, np.nan, whole.values)), {})
+    whole = np.tile(liu.values, 10)
+    gaps = np.where(np.random.default_rng(0).random(whole.shape) < 0.01, np.nan, whole)
+    for name, values in (("whole.tsv", whole), ("gaps.tsv", gaps)):
+        table = pl.DataFrame(values, [f"s{n}" for n in range(320)], orient="row").fill_nan(None)
+        table.insert_column(0, pl.Series("gene_id", liu.genes)).write_csv(folder / name, separator="\t")
     score = [TIMESCORE, "score", "--reference", heart]
     _ratio(
         "score, 320 samples, 1% missing to none",
-        [*score, folder / "gaps"],
-        [*score, folder / "whole"],
+        [*score, folder / "gaps.tsv"],
+        [*score, folder / "whole.tsv"],
         repeats,
     )
     signatures = [TIMESCORE, "signatures", DATA / "atlas_roadmap", "--out", folder / "roadmap"]

@@ -1,7 +1,6 @@
 """`timescore fit`."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -21,6 +20,8 @@ from timescore_core.readers.options import ReadOptions
 from timescore_core.report.options import EnrichmentOptions
 from timescore_core.study import Study
 from timescore_core.timing.options import FitOptions
+
+_KEPT_VALUES = 20_000_000
 
 
 @takes(FitOptions, ReadOptions, SourceOptions, ReportOptions, EnrichmentOptions)
@@ -56,10 +57,16 @@ def fit(
 
 
 def _course(datasets: list[Path], given: Settings) -> tuple[Callable[[], Study], FitOptions, Settings]:
-    """A lone study is read each time it is needed, so that a large one is not held twice during the fit."""
+    """A large study is read each time it is needed, so that it is not held twice during the fit."""
     if len(datasets) == 1:
-        settings = dataset_settings(datasets[0], given)
-        return partial(load_study, datasets[0], settings), make_options(FitOptions, settings), settings
+        settings, kept = dataset_settings(datasets[0], given), list[Study]()
+
+        def read() -> Study:
+            study = kept[0] if kept else load_study(datasets[0], settings)
+            kept[:] = [study] if study.values.size <= _KEPT_VALUES else []
+            return study
+
+        return read, make_options(FitOptions, settings), settings
     if len({dataset.resolve() for dataset in datasets}) < len(datasets):
         raise TimescoreError("A data set is named twice, and would count as two labs. Name each once.")
     names = [name_of(path) if path.is_dir() else stem(path.name) for path in datasets]

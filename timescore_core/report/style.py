@@ -34,6 +34,7 @@ _SETTINGS: dict[Any, Any] = {
     "font.size": 7.5,
     "text.parse_math": False,  # a "$" in a sample's name is a dollar sign
     "text.usetex": False,
+    "text.hinting": "no_hinting",  # which is for screens, and slow
     "svg.fonttype": "none",  # text stays editable
     "svg.hashsalt": "timescore",
     "axes.spines.top": False,

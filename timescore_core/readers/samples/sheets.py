@@ -115,7 +115,7 @@ def _best_match(samples: pl.DataFrame, sheet: pl.DataFrame, name: str) -> tuple[
             key, *rivals = (their for their, pairs in found.items() if len(pairs) == most)
             best, rivals = (our, key, found[key]), [their for their in rivals if found[their] != found[key]]
             disputed = [key, *rivals] if rivals else []
-        if most == samples.height:
+        if most == min(samples.height, sheet.height):
             break
     if disputed:
         raise TimescoreError(
