@@ -2,6 +2,7 @@
 
 import glob
 from collections.abc import Iterator
+from functools import cache
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -24,9 +25,7 @@ class Warehouse(dg.ConfigurableResource["Warehouse"]):
     """DuckDB, over the Parquet files of the store."""
 
     def batches(self, file: Path, columns: str = "*", rows: int = 1_000_000) -> Iterator[pl.DataFrame]:
-        import duckdb
-
-        with duckdb.connect(config=duckdb_settings()) as database:
+        with _connection().cursor() as database:
             table = database.read_parquet(glob.escape(str(file)), hive_partitioning=False).select(columns)
             reader: Any = table.to_arrow_reader(rows)
             yield pl.DataFrame(reader.schema.empty_table())
@@ -80,6 +79,14 @@ class Warehouse(dg.ConfigurableResource["Warehouse"]):
 
 def duckdb_settings() -> dict[str, str | bool | int | float | list[str]]:
     return {"autoinstall_known_extensions": "false", "threads": str(thread_count())}
+
+
+@cache
+def _connection() -> Any:
+    """One for the process, since opening it takes longer than most reads. It keeps nothing of the files."""
+    import duckdb
+
+    return duckdb.connect(config=duckdb_settings() | {"enable_external_file_cache": "false"})
 
 
 def _parts(tables: Step) -> list[Path]:

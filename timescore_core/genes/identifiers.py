@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import polars as pl
@@ -21,17 +21,17 @@ _CHANCE_OVERLAP = 0.1  # of the shorter list: ids of no known kind that share le
 
 def id_type(ids: Sequence[str]) -> str:
     """`ensembl`, `entrez`, `symbol`, `transcript`, `probe` or `other`."""
-    return _Ids(ids).kind
+    return _ids(tuple(ids)).kind
 
 
 def symbols(ids: Sequence[str]) -> list[str | None]:
     """Each id's current human symbol."""
-    return current_symbols(_Ids(ids).human["entrez"]).to_list()
+    return current_symbols(_ids(tuple(ids)).human["entrez"]).to_list()
 
 
 def gene_lengths(ids: Sequence[str]) -> Floats:
     """Of each id's human transcripts, in bases. NaN where it is not known."""
-    genes = _Ids(ids).human.select("entrez")
+    genes = _ids(tuple(ids)).human.select("entrez")
     known = genes.join(pl.read_parquet(LENGTH_TABLE, glob=False), "entrez", "left", maintain_order="left")
     return known["length"].cast(pl.Float64).to_numpy()
 
@@ -40,7 +40,7 @@ def match_genes(study: Study, wanted: Sequence[str], signed: bool = False) -> St
     """The study cut to the genes that it shares with `wanted`, under wanted's ids and in wanted's order."""
     if study.genes == tuple(wanted):
         return study
-    ours, theirs = _Ids(study.genes), _Ids(wanted)
+    ours, theirs = _ids(tuple(study.genes)), _ids(tuple(wanted))
     pairs, rule = _pair(ours, theirs)
     rows, targets = (pairs[name].to_numpy().astype(np.intp) for name in ("row", "target"))
     shared = np.unique(targets)
@@ -91,6 +91,9 @@ class _Ids:
         species = other_species(self.keys)
         kind = f"{species} ids" if species else _GENE_KINDS.get(self.kind, "ids")
         return f"{kind} such as {listing(self.ids[len(self.ids) // 2 :][:2])}"
+
+
+_ids = lru_cache(maxsize=8)(_Ids)  # a cohort's genes meet several models, and a model's many chunks
 
 
 def _pair(ours: _Ids, theirs: _Ids) -> tuple[pl.DataFrame, str]:

@@ -77,8 +77,6 @@ def timing_scores(
 @cohorts.asset(code_version="1", settings=(MapOptions,), checks=checks.GENE_OVERLAP, for_each="compendium")
 def physioscores(step: Step, raw_tables: Step, warehouse: Warehouse, registry: Registry) -> Output:
     """Each contrast's likeness to each tissue, by the champion."""
-    from timescore_core.physiospace.mapping import map_study
-
     options, compendium = step.options(MapOptions), Compendium.load(registry.folder(step.champion))
     sheet = warehouse.sheet(raw_tables).only(options.only)
     try:
@@ -86,6 +84,8 @@ def physioscores(step: Step, raw_tables: Step, warehouse: Warehouse, registry: R
             choose_contrasts(sheet, options)  # a mistyped column fails the cohort
     except NoContrast as error:
         return declined(error)
+    from timescore_core.physiospace.mapping import map_study
+
     try:
         study = stored.compared(warehouse, raw_tables, sheet)
         scores = map_study(study, compendium, replace(options, only=()))

@@ -8,8 +8,9 @@ from timescore_core.study import Study
 from timescore_core.timing.reference.model import Reference
 
 GENES_A_SAMPLE = 10
-_COLUMNS = {"sample_id": pl.String, "gene_id": pl.String} | dict.fromkeys(
-    ("observed", "expected", "difference", "z"), pl.Float64
+_COLUMNS = pl.Schema(
+    dict.fromkeys(("sample_id", "gene_id", "symbol"), pl.String)
+    | dict.fromkeys(("observed", "expected", "difference", "z"), pl.Float64)
 )
 
 
@@ -17,6 +18,8 @@ def deviating_genes(study: Study, reference: Reference, scores: pl.DataFrame) ->
     """Each dated sample's top temporal genes by |z|: the difference over the gene's floored SD."""
     predicted = study.samples.select("sample_id").join(scores, "sample_id", "left", maintain_order="left")
     times = predicted["predicted_time"].to_numpy()
+    if np.isnan(times).all():
+        return _COLUMNS.to_frame()
     normalized = reference.normalize(study)
     _, rows, shared = np.intersect1d(normalized.genes, reference.temporal, return_indices=True)
     variances = reference.trajectory.variances
@@ -27,8 +30,8 @@ def deviating_genes(study: Study, reference: Reference, scores: pl.DataFrame) ->
         expected = reference.expected(times[[sample]])[reference.temporal[shared], 0]
         z = (observed - expected) / spread
         for gene in np.argsort(-np.abs(z))[:GENES_A_SAMPLE]:
-            names = study.samples["sample_id"][int(sample)], normalized.study.genes[rows[gene]]
+            names = study.samples["sample_id"][int(sample)], normalized.study.genes[rows[gene]], None
             found.append((*names, observed[gene], expected[gene], observed[gene] - expected[gene], z[gene]))
     table = pl.DataFrame(found, schema=_COLUMNS, orient="row")
     named = dict(zip(reference.genes, symbols(reference.genes), strict=True))
-    return table.insert_column(2, pl.Series("symbol", [named[gene] for gene in table["gene_id"]], pl.String))
+    return table.with_columns(pl.Series("symbol", [named[gene] for gene in table["gene_id"]], pl.String))
