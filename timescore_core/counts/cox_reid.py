@@ -22,6 +22,7 @@ from timescore_core.threads import blocks, in_threads
 
 MIN_DISPERSION = 1e-8
 _MAX_STEPS = 50
+_NEAR = 0.2  # in log units: points further from the start would only slow the search
 _MIN_EXCESS = 1e-4  # of the Poisson variance; below it, rounding outweighs the slope of the likelihood
 
 
@@ -45,11 +46,13 @@ def maximise_dispersions(
     design: Design,
     coefficients: Floats,
     start: Floats,
+    seen: Floats,
     prior: tuple[Floats, float] | None = None,
 ) -> Floats:
     """The dispersion of highest adjusted likelihood at the fitted means.
 
-    `prior` is the centre (one dispersion a gene) and the variance of a normal prior on its log.
+    `prior` is the centre (one dispersion a gene) and the variance of a normal prior on its log. A search
+    without it leaves each gene's three best points in `seen`, and one with it goes on from those.
     """
     centres, precision = (np.log(prior[0]), 1 / prior[1]) if prior else (np.zeros(len(counts)), 0.0)
     logs, offsets = np.log(start), np.log(size_factors)
@@ -57,7 +60,7 @@ def maximise_dispersions(
 
     def maximise_block(part: slice) -> None:
         fit = counts[part], offsets, design, coefficients[part]
-        _maximise(*fit, centres[part], precision, bounds, workspace(design), logs[part])
+        _maximise(*fit, centres[part], precision, bounds, workspace(design), seen[part], logs[part])
 
     in_threads(maximise_block, blocks(len(counts), GENES_PER_TASK))
     return np.exp(logs)
@@ -95,6 +98,7 @@ def _maximise(
     precision: float,
     bounds: tuple[float, float],
     work: Workspace,
+    seen: Floats,
     logs: Floats,
 ) -> None:
     """Successive parabolas through the three best points, with `logs` as start and result."""
@@ -109,10 +113,13 @@ def _maximise(
         lowest = bounds[0] if precision > 0 else max(log(_MIN_EXCESS / work.mean.mean()), bounds[0])
         x0 = x1 = x2 = trial = start
         f0 = f1 = f2 = first = -np.inf
+        known = 3 if precision > 0 and abs(start - seen[gene, 0]) < _NEAR and seen[gene, 5] > -np.inf else 0
         for steps in range(_MAX_STEPS):
-            value = (
-                _adjusted_likelihood(y, trial, design, work) - precision * (trial - centres[gene]) ** 2 / 2
-            )
+            if steps < known:
+                trial, value = seen[gene, steps], seen[gene, 3 + steps]
+            else:
+                value = _adjusted_likelihood(y, trial, design, work)
+            value -= precision * (trial - centres[gene]) ** 2 / 2
             if value > f0:
                 x0, x1, x2, f0, f1, f2 = trial, x0, x1, value, f0, f1
             elif value > f1:
@@ -127,6 +134,8 @@ def _maximise(
                 trial, settled = _next_trial(x0, x1, x2, f0, f1, f2, (lowest, bounds[1]))
                 if settled:
                     break
+        for place, number in enumerate((x0, x1, x2, f0, f1, f2)):
+            seen[gene, place] = number
         # DESeq2 keeps the start unless the search gains a millionth of the likelihood.
         if precision > 0 or f0 - first >= abs(first) * 1e-6:
             logs[gene] = trial if trial > lowest else bounds[0]

@@ -36,14 +36,16 @@ def estimate_dispersions(
 ) -> Dispersions:
     """Every gene must have a read. The prior is learnt from these genes unless one is given."""
     means = base_means(counts, size_factors)
-    gene_wise, coefficients = gene_dispersions(counts, size_factors, design)
+    gene_wise, coefficients, seen = gene_dispersions(counts, size_factors, design)
     prior = prior or _fit_prior(means, gene_wise, design.residual_df)
     trend = prior.trend(means)
     # Start between the two, by their rough precisions.
     information = design.residual_df / 2 * (gene_wise * means / (1 + gene_wise * means)) ** 2
     share = information / (information + 1 / prior.variance)
     start = gene_wise**share * trend ** (1 - share)
-    shrunk = maximise_dispersions(counts, size_factors, design, coefficients, start, (trend, prior.variance))
+    shrunk = maximise_dispersions(
+        counts, size_factors, design, coefficients, start, seen, (trend, prior.variance)
+    )
     outlying = np.log(gene_wise / trend) > prior.outlier_distance
     return Dispersions(means, gene_wise, np.where(outlying, gene_wise, shrunk), prior, coefficients)
 
@@ -62,8 +64,8 @@ def base_means(counts: Floats, size_factors: Floats) -> Floats:
     return np.asarray(np.einsum("gs,s->g", counts, 1 / size_factors) / len(size_factors))
 
 
-def gene_dispersions(counts: Floats, size_factors: Floats, design: Design) -> tuple[Floats, Floats]:
-    """Each gene's own estimate, and the coefficients of the means that it was found at."""
+def gene_dispersions(counts: Floats, size_factors: Floats, design: Design) -> tuple[Floats, Floats, Floats]:
+    """Each gene's own estimate, the coefficients of the means that it was found at, and the points seen."""
     start = moment_dispersions(counts, size_factors, design)
     if design.width:
         coefficients = fit_glm(counts, size_factors, design, start).coefficients
@@ -71,7 +73,8 @@ def gene_dispersions(counts: Floats, size_factors: Floats, design: Design) -> tu
         members = design.matrix()
         averages = counts @ (members / members.sum(axis=0) / size_factors[:, None])
         coefficients = np.log(np.maximum(averages, 1e-3))
-    return maximise_dispersions(counts, size_factors, design, coefficients, start), coefficients
+    seen = np.full((len(counts), 6), np.nan)
+    return maximise_dispersions(counts, size_factors, design, coefficients, start, seen), coefficients, seen
 
 
 def _fit_prior(means: Floats, gene_wise: Floats, residual_df: int) -> Prior:

@@ -89,7 +89,7 @@ def test_the_kernels_reach_scipys_maxima(seed):
     best = optimize.minimize(lambda coefficients: -log_likelihood(coefficients, 0.25), ours + 0.2)
     assert log_likelihood(ours, 0.25) >= -best.fun - 1e-5
 
-    (dispersion,), (coefficients,) = gene_dispersions(counts, factors, design)
+    (dispersion,), (coefficients,), _ = gene_dispersions(counts, factors, design)
 
     def cox_reid(log_dispersion):
         weights = 1 / (np.exp(-matrix @ coefficients) / factors + np.exp(log_dispersion))

@@ -30,7 +30,7 @@ references = AssetGroup("reference")
 raw_tables = raw_tables_of(references)
 
 
-@references.asset(code_version="2", settings=(FitOptions,), figure="heatmap")
+@references.asset(code_version="3", settings=(FitOptions,), figure="heatmap")
 def temporal_genes(step: Step, raw_tables: Step, warehouse: Warehouse) -> Output:
     """Genes that are expressed, change with time, and change by enough."""
     from timescore_core.timing.reference.selection import select_temporal_genes
@@ -62,7 +62,7 @@ def trajectory(
     )
 
 
-@references.asset(code_version="2", settings=(FitOptions,), figure="held_out")
+@references.asset(code_version="3", settings=(FitOptions,), figure="held_out")
 def fold_trajectories(
     step: Step, folder: Path, raw_tables: Step, warehouse: Warehouse, cluster: Cluster
 ) -> Output:
