@@ -19,7 +19,8 @@ from timescore_core.composition.shares import angle, type_shares
 LAB_FOLDS = 7  # a fold has several labs, so that its mixtures can be of two
 MIXTURES_A_FOLD = 30
 MIN_CASES = 20  # of each kind, to calibrate on
-FALSE_UNKNOWN = 2  # its cost, against naming a type that the compendium lacks, which is the rarer case
+CAUGHT = 0.85  # of the profiles whose type was taken out, so many are to be `unknown`
+MOST_LOST = 0.2  # but no more than this of those whose type is there
 LATE = 0.03  # the background of a stage whose own pluripotency genes have gone off
 _ADDED = (0.1, 0.3, 0.5)
 _ONE_READ = 0.05  # that of 20 million
@@ -109,7 +110,6 @@ def _case(kind: str, sample: Floats, profiles: Profiles, name: str) -> Case:
 
 
 def _calibration(cases: pl.DataFrame) -> Calibration:
-    """`unknown` starts where it errs least, over the types that are there and those that are lacking."""
     mixed, named = cases.filter(kind="mixed"), cases.filter("is_right", kind="pure")
     lacking = cases.filter(kind="lacking")
     if min(mixed.height, named.height, lacking.height) < MIN_CASES:
@@ -117,9 +117,7 @@ def _calibration(cases: pl.DataFrame) -> Calibration:
     known, absent = (np.array(part["signs"].to_list()) for part in (pl.concat([named, mixed]), lacking))
     weights = _logistic_weights(known, absent)
     known, absent = known @ weights, absent @ weights
-    cuts = np.linspace(known.min(), np.quantile(known, 0.2), 200)[:, None]
-    costs = FALSE_UNKNOWN * (known < cuts).mean(axis=1) + (absent >= cuts).mean(axis=1)
-    unknown = float(np.median(cuts[costs <= costs.min() + 0.1]))  # the least is flat, and noisy
+    unknown = float(min(np.quantile(absent, CAUGHT), np.quantile(known, MOST_LOST)))
     usual = max(float(np.quantile(known, 0.25)), unknown + 0.01)
     errors = np.abs(angle(mixed["found"].to_numpy()) - angle(mixed["added"].to_numpy()))
     evidence = cases["evidence"].drop_nans()

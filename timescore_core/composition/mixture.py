@@ -23,8 +23,8 @@ class Mixture:
     fitted: Floats  # each gene's amount
     switched_on: Floats  # each type's own genes, from 0 to 1
     # That its types are in the compendium: the cosine between the genes that are on in the sample and in the
-    # fit; the scarcity of the fit's types, which excuses a low cosine; the largest final type's share; and
-    # how far the fit's types have their own genes on.
+    # fit; the scarcity of the fit's types, which excuses a low cosine; the share of the two largest final
+    # types; and how far the fit's types have their own genes on.
     signs: tuple[float, ...]
 
 
@@ -64,7 +64,7 @@ def fit_mixture(sample: Floats, one_read: float, profiles: Profiles) -> Mixture:
     scarcity = profiles.scarcity @ weights / weights.sum()
     shares = weights @ members / weights.sum()
     is_final = [name not in profiles.transient for name in profiles.types]
-    signs = agreement, scarcity, shares[is_final].max(initial=0) ** 2, shares @ switched_on
+    signs = agreement, scarcity, np.sort(shares[is_final])[-2:].sum() ** 2, shares @ switched_on
     return Mixture(weights, everywhere.astype(np.float64), switched_on, tuple(map(float, signs)))
 
 
