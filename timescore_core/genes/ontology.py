@@ -28,9 +28,9 @@ def go_sets(genes: Sequence[str]) -> GeneSets:
         )
     # Two ids of one gene would count as two draws.
     known = look_up(names.str.to_uppercase()).select("entrez", gene_id=ids).unique("entrez", keep="first")
-    coded = {pl.String: pl.Categorical}  # which makes a test of them several times faster
-    terms = pl.read_parquet(GO_TABLE, glob=False).cast(coded).explode("entrez")
-    members = terms.join(known.cast(coded), on="entrez").select(
+    coded = pl.col(pl.String).cast(pl.Categorical)  # which makes a test of them several times faster
+    terms = pl.read_parquet(GO_TABLE, glob=False).with_columns(coded).explode("entrez")
+    members = terms.join(known.with_columns(coded), on="entrez").select(
         term_id="go_id", term="term", gene_id="gene_id"
     )
     return GeneSets(members, pl.read_parquet_metadata(GO_TABLE)["source"])
