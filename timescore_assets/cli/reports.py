@@ -37,6 +37,7 @@ def report_reference(
 
 
 def report_compendium(out: Path, datasets: list[Path], compendium: "Compendium") -> None:
+    gc.disable()
     from timescore_core.report.compendium import write_compendium_report
 
     _announce(
@@ -53,13 +54,12 @@ def report_scores(
     from timescore_core.timing.scoring.deviations import deviating_genes
 
     timing = TimingResults(load_model(folder), scores.table, notes=scores.notes)
-    deviations, sheets, by = [], [], None
+    deviations, sheets = [], []
     for chunk in load_chunks(dataset, settings):
         deviations.append(deviating_genes(chunk, timing.reference, scores.table))
         sheets.append(chunk.samples)
-        by = chunk.find_column(settings.get("by", "condition"))
     timings = {name_of(Path(reference)): replace(timing, deviations=pl.concat(deviations))}
-    results = CohortResults(timings, samples=pl.concat(sheets), by=by)
+    results = CohortResults(timings, samples=pl.concat(sheets), by=settings.get("by"))
     report_cohort(target, dataset, results, dict.fromkeys(timings, folder / "reference.npz"))
 
 

@@ -26,7 +26,8 @@ def warnings(name: str, timing: TimingResults, cultures: pl.DataFrame) -> Iterat
 
     if reference.shortfall:
         yield reference.shortfall
-    if (swapped := possible_swaps(timing.scores)).height:
+    scores = timing.scores.join(cultures.select("sample_id", "condition"), "sample_id", "left")
+    if (swapped := possible_swaps(scores)).height:
         yield f"Check the recorded time, which is far off this batch's own trend: {named(swapped)}."
     if dated.height and not reference.validated:
         yield f"The error of {name} was never measured. Validate it before using the dates: {named(dated)}."

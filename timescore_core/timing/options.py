@@ -45,6 +45,7 @@ class ScoreOptions(TimeOptions):
     min_correlation: float | None = option(
         None, "Judge the lineage by this correlation alone: a sample that fits less well is off_trajectory."
     )
+    by: str | None = option(None, "Column naming each sample's condition.", "COL")
 
     def __post_init__(self) -> None:
         super().__post_init__()

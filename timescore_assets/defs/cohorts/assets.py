@@ -31,7 +31,6 @@ from timescore_core.timing.reference.model import Reference
 from timescore_core.timing.scoring.choice import describe_best, rank_references
 from timescore_core.timing.scoring.deviations import deviating_genes
 from timescore_core.timing.scoring.scores import score_chunks
-from timescore_core.timing.scoring.swaps import possible_swaps
 
 cohorts = AssetGroup("cohort")
 raw_tables = raw_tables_of(cohorts)
@@ -42,7 +41,7 @@ def has_samples(dataset: Dataset) -> bool:
 
 
 @cohorts.asset(
-    code_version="1",
+    code_version="2",
     settings=(ScoreOptions,),
     checks=checks.GENE_OVERLAP,
     when=has_samples,
@@ -55,12 +54,14 @@ def timing_scores(
     options, sheet = step.options(ScoreOptions), warehouse.sheet(raw_tables)
     reference = Reference.load(registry.folder(step.champion))
     read_times(without_stage_names(sheet, options.time), options.time, options.time_unit, reference.time_unit)
+    if options.by:
+        sheet.column(options.by)  # a mistyped column fails the cohort
     with cluster.executor() as executor:
         try:
             scores = score_chunks(warehouse.chunks(raw_tables), reference, options, executor)
         except TimescoreError as error:  # the sheet and the settings are sound, so the pair is at fault
             return declined(error)
-    found = {"scores": scores.table, "possible_swaps": possible_swaps(scores.table)}
+    found = {"scores": scores.table, "possible_swaps": scores.swaps}
     if stored.fits_in_memory(raw_tables, sheet):
         found["deviating_genes"] = deviating_genes(warehouse.study(raw_tables), reference, scores.table)
     dated, used = scores.table["predicted_time"].count(), max(scores.table["genes_used"].fill_null(0))

@@ -16,7 +16,7 @@ from timescore_core.timing.options import DelayOptions
 __all__ = ["cohorts"]  # now with these assets too
 
 
-@cohorts.asset(code_version="4", settings=(MapOptions, DelayOptions), **REPORT)
+@cohorts.asset(code_version="5", settings=(MapOptions, DelayOptions), **REPORT)
 def report(
     step: Step,
     folder: Path,

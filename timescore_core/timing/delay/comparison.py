@@ -17,7 +17,6 @@ from timescore_core.timing.options import DelayOptions
 from timescore_core.timing.reference.model import Reference
 from timescore_core.timing.scoring.contents import KnownContents
 from timescore_core.timing.scoring.scores import SCORE_COLUMNS, score
-from timescore_core.timing.scoring.swaps import swap_notes
 
 MAX_CONDITIONS = 200
 
@@ -97,8 +96,7 @@ def estimate_delay(
     scores, normalized = score(study, reference, options, known), reference.normalize(study)
     samples = scores.table.with_columns(condition=conditions, line=lines).with_row_index("column")
 
-    unaware = swap_notes(samples)  # of the conditions, so that it takes a long lag for a swap
-    notes = [note for note in scores.notes if note not in unaware] + swap_notes(samples, "condition")
+    notes = list(scores.notes)
     rows, by_time, genes = [], [], [_GENE_COLUMNS.to_frame()]
     for contrast in contrasts:
         both = samples.filter(pl.col("condition").is_in([baseline, contrast])).sort("sample_id")

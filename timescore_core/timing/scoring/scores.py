@@ -19,7 +19,7 @@ from timescore_core.timing.reference.model import Normalized, Reference
 from timescore_core.timing.scoring import screening
 from timescore_core.timing.scoring.contents import Contents, KnownContents, main_population
 from timescore_core.timing.scoring.statuses import Judge
-from timescore_core.timing.scoring.swaps import swap_notes
+from timescore_core.timing.scoring.swaps import possible_swaps
 from timescore_core.timing.scoring.time_unit import require_suitable_times
 
 SCORE_COLUMNS = pl.Schema(
@@ -39,10 +39,13 @@ SCORE_COLUMNS = pl.Schema(
 class Scores:
     table: pl.DataFrame
     notes: tuple[str, ...]
+    swaps: pl.DataFrame  # samples whose recorded time may be another's
 
 
 @dataclass(frozen=True, eq=False)
-class _Chunk(Scores):
+class _Chunk:
+    table: pl.DataFrame  # with each sample's condition
+    notes: tuple[str, ...]
     unitless: str | None  # the column of times, if their unit was assumed
 
 
@@ -73,7 +76,8 @@ def score_chunks(
     if column := next((part.unitless for part in parts if part.unitless), None):
         require_suitable_times(table, reference, column)
     notes = dict.fromkeys(note for part in parts for note in part.notes)
-    return Scores(table, (*notes, *_notes(table, reference)))
+    swaps = possible_swaps(table)
+    return Scores(table.drop("condition"), (*notes, *_notes(table, swaps, reference)), swaps)
 
 
 @one_blas_thread()
@@ -89,6 +93,8 @@ def _score_chunk(
     table = score_normalized(
         main_population(normalized, known, reference), observed, reference, options, known
     )
+    by = options.by or study.find_column("condition")
+    table = table.with_columns(condition=study.column(by) if by else pl.lit(None, pl.String))
     return _Chunk(table, normalized.study.notes, times.column if times and times.assumed else None)
 
 
@@ -116,7 +122,7 @@ def score_normalized(
     return table.with_columns(pl.col(pl.Float64).round(6).fill_nan(None))
 
 
-def _notes(table: pl.DataFrame, reference: Reference) -> Iterator[str]:
+def _notes(table: pl.DataFrame, swaps: pl.DataFrame, reference: Reference) -> Iterator[str]:
     dated, intervals = table["predicted_time"].count(), reference.settings.intervals
     yield f"{dated:,} of {table.height:,} samples are dated, in {reference.time_unit} ({reference.method})."
     for status in ("off_trajectory", "low_quality"):
@@ -151,4 +157,5 @@ def _notes(table: pl.DataFrame, reference: Reference) -> Iterator[str]:
         )
     if not reference.validated:
         yield "The reference is unvalidated: its error on held-out samples was not measured."
-    yield from swap_notes(table)
+    if names := swaps["sample_id"].to_list():
+        yield f"Far off the cohort's own trend, so possibly swapped labels: {listing(names)}."
