@@ -17,7 +17,7 @@ from timescore_assets.store.steps import FILES, Step
 Events = Iterator[dg.MaterializeResult[None] | dg.AssetObservation | dg.AssetCheckResult]
 
 _PREVIEW_ROWS = 8
-_PLOT_PIXELS = (800, 800)
+_PLOT_PIXELS = 800
 
 
 def events(plan: Plan, step: Step, context: dg.AssetExecutionContext) -> Events:
@@ -84,8 +84,9 @@ def _plot(report: Step, step: Step) -> dict[str, Any]:
 
     small = io.BytesIO()
     with Image.open(report.folder / FILES / "figures" / f"{names[0]}.png") as image:
-        image.thumbnail(_PLOT_PIXELS)
-        image.convert("RGB").quantize().save(small, "png")
+        image.reduce(math.ceil(max(image.size) / _PLOT_PIXELS)).quantize(
+            method=Image.Quantize.FASTOCTREE
+        ).save(small, "png")
     encoded = base64.b64encode(small.getvalue()).decode()
     return {"plot": dg.MetadataValue.md(f"![{names[0]}](data:image/png;base64,{encoded})")}
 

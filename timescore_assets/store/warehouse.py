@@ -25,10 +25,12 @@ class Warehouse(dg.ConfigurableResource["Warehouse"]):
     """DuckDB, over the Parquet files of the store."""
 
     def batches(self, file: Path, columns: str = "*", rows: int = 1_000_000) -> Iterator[pl.DataFrame]:
+        import pyarrow as pa
+
         with _connection().cursor() as database:
             table = database.read_parquet(glob.escape(str(file)), hive_partitioning=False).select(columns)
             reader: Any = table.to_arrow_reader(rows)
-            yield pl.DataFrame(reader.schema.empty_table())
+            yield pl.DataFrame(pa.Table.from_batches([], reader.schema))  # `empty_table` would load pandas
             yield from map(pl.DataFrame, reader)
 
     def table(self, step: Step, name: str, origin: bool = False) -> pl.DataFrame:
