@@ -25,7 +25,7 @@ demo: install
 
 # The slow files come first, and much of their time is spent waiting for servers.
 test: install
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
 
 # The core, without reports, real data, R or a browser.
 quick: install

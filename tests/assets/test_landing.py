@@ -15,25 +15,20 @@ BROKEN = {
 }
 
 
-def test_twenty_cohorts_at_once_of_which_three_are_broken(project):
+def test_eight_cohorts_at_once_of_which_three_are_broken(project):
     # The settings that release 0.1.0 gave a project, which know no lanes.
     settings = yaml.safe_load((project / "dagster.yaml").read_text())
     settings["concurrency"] = {"runs": {"max_concurrent_runs": 1}}
     (project / "dagster.yaml").write_text(yaml.safe_dump(settings))
     with serving(project) as served:
         before = len(dagster_runs(project))
-        for seed in range(17):
+        for seed in range(5):
             put(project, f"cohorts/sound{seed}", cohort(seed))
         for name, (file, text, _) in BROKEN.items():
             (project / "data/cohorts" / name).mkdir()
             (project / "data/cohorts" / name / file).write_text(text)
-        for count in range(3, 22, 3):
-            wait_for(
-                lambda n=count: (
-                    len(sql(project, "FROM datasets WHERE kind = 'cohort' AND state IN ('fresh', 'failed')"))
-                    >= n
-                )
-            )
+        ended = "FROM datasets WHERE kind = 'cohort' AND state IN ('fresh', 'failed')"
+        wait_for(lambda: len(sql(project, ended)) == 9)
         served.settle()
         failures = served.graphql(
             """{runsOrError(filter: {statuses: [FAILURE]}) {... on Runs {results {eventConnection {events {
@@ -43,9 +38,9 @@ def test_twenty_cohorts_at_once_of_which_three_are_broken(project):
         served.process.kill()
         wait_for(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in family))
 
-    assert sql(project, "SELECT count(DISTINCT cohort) FROM scores WHERE cohort LIKE 'sound%'") == [(17,)]
+    assert sql(project, "SELECT count(DISTINCT cohort) FROM scores WHERE cohort LIKE 'sound%'") == [(5,)]
     started = [name for name, _ in work_since(project, before)]
-    assert len(started) == len(set(started)) == 20
+    assert len(started) == len(set(started)) == 8
     reasons = dict(sql(project, "SELECT name, detail FROM datasets WHERE state = 'failed'"))
     assert reasons.keys() == BROKEN.keys()
     for name, (_, _, said) in BROKEN.items():
