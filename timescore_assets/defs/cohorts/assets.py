@@ -54,8 +54,6 @@ def timing_scores(
     options, sheet = step.options(ScoreOptions), warehouse.sheet(raw_tables)
     reference = Reference.load(registry.folder(step.champion))
     read_times(without_stage_names(sheet, options.time), options.time, options.time_unit, reference.time_unit)
-    if options.by:
-        sheet.column(options.by)  # a mistyped column fails the cohort
     with cluster.executor() as executor:
         try:
             scores = score_chunks(warehouse.chunks(raw_tables), reference, options, executor)

@@ -93,9 +93,11 @@ def _score_chunk(
     table = score_normalized(
         main_population(normalized, known, reference), observed, reference, options, known
     )
-    by = options.by or study.find_column("condition")
-    table = table.with_columns(condition=study.column(by) if by else pl.lit(None, pl.String))
-    return _Chunk(table, normalized.study.notes, times.column if times and times.assumed else None)
+    by, notes = study.find_column(options.by or "condition"), normalized.study.notes
+    table = table.with_columns(condition=study.samples[by] if by else pl.lit(None, pl.String))
+    if options.by and not by:
+        notes += (f"There is no column '{options.by}', so the samples are taken as one condition.",)
+    return _Chunk(table, notes, times.column if times and times.assumed else None)
 
 
 def score_normalized(
