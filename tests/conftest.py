@@ -3,6 +3,7 @@ import gc
 import os
 import shutil
 import tempfile
+from pathlib import Path
 
 from hypothesis import settings
 
@@ -11,10 +12,15 @@ os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 gc.set_threshold(50_000)  # as the command does
 
+# Dagster syncs a SQLite file for each event, so projects in memory take a third less time.
+MEMORY = Path("/dev/shm")
+if MEMORY.is_dir() and shutil.disk_usage(MEMORY).free > 8e9 and not os.statvfs(MEMORY).f_flag & os.ST_NOEXEC:
+    os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(MEMORY))
+
 if "TIMESCORE_TEST_FITS" not in os.environ:  # workers inherit the folder that tests/fits.py fills
     os.environ["TIMESCORE_TEST_FITS"] = tempfile.mkdtemp(prefix="timescore-fits-")
     atexit.register(shutil.rmtree, os.environ["TIMESCORE_TEST_FITS"])
-os.environ["XDG_CACHE_HOME"] = os.path.join(os.environ["TIMESCORE_TEST_FITS"], "cache")  # noqa: PTH118
+os.environ["XDG_CACHE_HOME"] = str(Path(os.environ["TIMESCORE_TEST_FITS"], "cache"))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

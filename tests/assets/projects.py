@@ -178,7 +178,7 @@ def wait_for(condition, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "It did not happen in time."
-        time.sleep(0.5)
+        time.sleep(1)
     return found
 
 

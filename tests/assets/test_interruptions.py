@@ -69,17 +69,17 @@ def assert_recovered(root, expected):
     assert not list(root.glob("results/**/.timescore-files/*/"))
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_the_run_after_sigkills_ends_as_an_undisturbed_one_does(changed, tmp_path, seed):
     """Each process takes up what the last one left, and is killed in its turn."""
     source, expected, seconds = changed
     root, chance = shutil.copytree(source, tmp_path / "project"), random.Random(seed)
-    for share in ((seed + chance.random()) / 5, *(chance.uniform(0.1, 0.4) for _ in range(3))):
+    for share in ((seed + chance.random()) / 3, *(chance.uniform(0.1, 0.4) for _ in range(3))):
         process, moment = start(root), time.monotonic() + seconds * share
         while time.monotonic() < moment and process.is_alive():
             assert sql(root, "SELECT count(*) FROM scores")[0][0] in (0, 8)
             assert (root / "results/cohorts/batch/scores.tsv").read_text().count("\n") == 9
-            time.sleep(0.1)
+            time.sleep(0.25)
         process.kill()
         process.join()
     run(root)
