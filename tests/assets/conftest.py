@@ -4,13 +4,11 @@ import pytest
 
 
 @pytest.fixture(scope="session")
-def built(tmp_path_factory):
+def built():
     """A project that has been run. Tests take a copy of it."""
-    from tests.assets.projects import new_project, run
+    from tests.assets.projects import built_project
 
-    root = new_project(tmp_path_factory.mktemp("built"))
-    run(root)
-    return root
+    return built_project()
 
 
 @pytest.fixture(scope="session")

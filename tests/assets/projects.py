@@ -87,14 +87,22 @@ def command(*arguments, code=0, env=None):
     return done
 
 
-def demo_project():
+def _once(name, make):
     """Made once for all tests of one run, by whichever process asks first."""
-    folder = Path(os.environ["TIMESCORE_TEST_FITS"], "demo")
+    folder = Path(os.environ["TIMESCORE_TEST_FITS"], name)
     with FileLock(f"{folder}.lock"):
         if not folder.exists():
             folder.mkdir()
-            command("demo", folder / "project", env=watched_environment(folder / "watch"))
+            make(folder / "project")
     return folder / "project"
+
+
+def built_project():
+    return _once("built", lambda root: run(new_project(root)))
+
+
+def demo_project():
+    return _once("demo", lambda root: command("demo", root, env=watched_environment(root.with_name("watch"))))
 
 
 def plan(root):
