@@ -4,11 +4,13 @@ import pytest
 
 
 @pytest.fixture(scope="session")
-def built():
-    """A project that has been run. Tests take a copy of it."""
-    from tests.assets.projects import built_project
+def built(tmp_path_factory):
+    """A project that has been run. Even reading opens its stores, so each worker has a copy of its own."""
+    from tests.assets.projects import built_project, run
 
-    return built_project()
+    root = shutil.copytree(built_project(), tmp_path_factory.mktemp("built") / "project")
+    run(root)
+    return root
 
 
 @pytest.fixture(scope="session")
