@@ -30,7 +30,6 @@ _TESTS = {
     "counts": "a negative binomial likelihood-ratio test for time (Love et al. 2014)",
     "supplied": "a test for time",
 }
-UNDATED = {"off_trajectory": "too unlike the reference", "low_quality": "too low in quality"}
 OF_MEANS = "The shares of variance are those of the timepoint means."
 UNVALIDATED = "The reference is unvalidated: its error on held-out samples was not measured."
 

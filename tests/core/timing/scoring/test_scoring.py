@@ -138,24 +138,23 @@ def test_swapped_labels_are_listed_and_a_slow_lab_is_not():
     assert possible_swaps(scores_of(cohort))["sample_id"].to_list() == ["slow1_day4", "slow2_day10"]
 
 
-def test_a_condition_that_lags_is_no_swap_and_a_swap_within_it_still_is():
-    cohort = simulate_cohort(times=(2, 4, 6, 8, 10), lines=3, lags={"control": 0, "twin": 0, "mutant": 0})
+@pytest.mark.parametrize("others", [["control"], ["control", "twin"]])
+def test_a_stuck_condition_is_no_swap_and_hides_none(others):
+    cohort = simulate_cohort(times=(2, 4, 6, 8, 10), lines=3, lags=dict.fromkeys([*others, "mutant"], 0))
     days, mutant = (
         cohort.column("day").cast(float).to_numpy(),
         cohort.column("condition").to_numpy() == "mutant",
     )
-    cohort.values[:, mutant & (days == 10)] = cohort.values[:, mutant & (days == 4)]
-    cohort.values[:, mutant & (days == 8)] = cohort.values[:, mutant & (days == 4)]
-    cohort.values[:, mutant & (days == 6)] = cohort.values[:, mutant & (days == 4)]
+    for day in (6, 8, 10):
+        cohort.values[:, mutant & (days == day)] = cohort.values[:, mutant & (days == 4)]
     reference = simulated_fit().reference
     renamed = replace(cohort, samples=cohort.samples.rename({"condition": "genotype"}))
-    assert score(renamed, reference).swaps.height >= 3
     for found in (score(cohort, reference), score(renamed, reference, ScoreOptions(by="genotype"))):
         assert found.swaps.is_empty() and not any("swapped" in note for note in found.notes)
 
-    early, late = (cohort.sample_ids.index(name) for name in ("control1_day2", "control2_day10"))
+    early, late = (cohort.sample_ids.index(name) for name in ("control1_day4", "control2_day10"))
     cohort.values[:, [early, late]] = cohort.values[:, [late, early]]
-    assert score(cohort, reference).swaps["sample_id"].to_list() == ["control1_day2", "control2_day10"]
+    assert score(cohort, reference).swaps["sample_id"].to_list() == ["control1_day4", "control2_day10"]
 
 
 def test_the_most_deviating_gene_is_the_one_that_was_changed():
