@@ -1,5 +1,6 @@
 """`timescore check`."""
 
+import sys
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -13,6 +14,7 @@ from timescore_assets.cli.models import model_folder
 from timescore_assets.cli.options import Dataset, OutFile, Project, dating_settings, show_notes, takes
 from timescore_assets.cli.outputs import require_safe, show_table
 from timescore_assets.cli.reports import ReportTarget, name_of, report_cohort
+from timescore_assets.cli.screen import verdict_lines
 from timescore_assets.project.config import read_config
 from timescore_assets.project.settings import Settings, SourceOptions
 from timescore_assets.sources.loading import load_chunks
@@ -66,7 +68,10 @@ def check(
     )
     if composition:
         show_table(checked.composition, composition)
-    show_table(checked.table, out)
+    if out is None and sys.stdout.isatty():
+        print(*verdict_lines(checked.table), "For every column, add --out FILE.", sep="\n")
+    else:
+        show_table(checked.table, out)
     show_notes([*checked.notes, checked.headline])
     if report or "baseline" in given:
         from timescore_assets.cli.batch_results import batch_results

@@ -49,7 +49,7 @@ def match_genes(study: Study, wanted: Sequence[str], signed: bool = False) -> St
         raise TimescoreError(_why_unmatched(ours, theirs, len(shared)))
     note = f"{len(shared):,} of the {len(wanted):,} genes needed are in the data, matched {rule}."
     if len(rows) > len(shared):
-        note += f" Where rows meet in one gene ({len(rows) - len(shared):,} more rows than genes), "
+        note += f" Where several rows name one gene (spare rows: {len(rows) - len(shared):,}), "
         note += "they are averaged." if signed else f"{combining_rule(study.units)}."
     parts = study.values, rows, targets
     values = average_rows(*parts) if signed else combine_rows(*parts, study.units)
@@ -112,7 +112,7 @@ def _pair(ours: _Ids, theirs: _Ids) -> tuple[pl.DataFrame, str]:
     free = theirs.human.with_row_index("target").join(pairs, on="target", how="anti")
     mapped = left.join(free.sort("rank").unique("entrez", keep="first"), on="entrez")
     rule = f"from {_GENE_KINDS.get(ours.kind, 'its ids')} to {_GENE_KINDS.get(theirs.kind, 'their ids')}"
-    rule += f" through {gene_table_source()}"
+    rule = f"{'by name' if ours.kind == theirs.kind else rule} through {gene_table_source()}"
     if old := int((mapped["kind"] == "alias").sum()):
         rule += f", {old:,} by an old symbol"
     if ours.rodent != theirs.rodent:

@@ -1,0 +1,33 @@
+import io
+import os
+import pty
+import subprocess
+from itertools import takewhile
+
+import polars as pl
+import pytest
+
+from tests.assets.projects import TIMESCORE, command
+from timescore_assets.cli.screen import verdict_lines
+
+
+def test_a_terminal_gets_the_same_verdicts_as_a_pipe_in_few_columns(built):
+    arguments = ["check", built / "data/cohorts/batch", "--compendium", "tissues", "--reference", "heart"]
+    arguments += ["--project", built]
+    piped = pl.read_csv(io.StringIO(command(*arguments).stdout), separator="\t")
+    screen, terminal = pty.openpty()
+    with os.fdopen(screen) as shown, os.fdopen(terminal, "w") as stdout:
+        subprocess.run([TIMESCORE, *arguments], stdout=stdout, check=True)
+        header, *rows = takewhile(lambda line: "--out" not in line, shown)
+    for line, culture in zip(rows, piped.iter_rows(named=True), strict=True):
+        assert line.split()[:3] == [culture["sample_id"], culture["verdict"], culture["identity"]]
+        day = line[header.index("predicted_time") : header.index("lower")].strip()
+        assert (float(day) if day else None) == pytest.approx(culture["predicted_time"], abs=0.051)
+
+
+def test_a_name_gives_the_terminal_no_orders_and_an_undated_culture_keeps_its_columns():
+    numbers = dict.fromkeys(("pluripotent", "predicted_time", "lower", "upper"), pl.Float64)
+    row = {"sample_id": "a\x1b[2J\nb", "verdict": "review", "identity": None, "purity": 1.0, "reasons": "why"}
+    header, line = verdict_lines(pl.DataFrame([row | dict.fromkeys(numbers)], schema_overrides=numbers))
+    assert line.isprintable() and line[header.index("purity") :].split() == ["1.00", "why"]
+    assert line.index("why") == header.index("reasons")
