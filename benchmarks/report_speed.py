@@ -19,6 +19,9 @@ def main(repeats: int = 3) -> None:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         fit = [TIMESCORE, "fit", data / "cardiac_GSE122380", "--group", "cell_line", "--out"]
+        few = [f"--only=cell_line={line}" for line in (18489, 18505, 18508, 18511, 18517)]
+        bare, reporting = [*fit, folder / "bare", *few, "--no-report"], [*fit, folder / "few", *few]
+        _compare("fit, five lines", bare, reporting, repeats)
         _compare(
             "fit, 192 samples", [*fit, folder / "bare", "--no-report"], [*fit, folder / "heart"], repeats
         )
