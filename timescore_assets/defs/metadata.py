@@ -84,9 +84,8 @@ def _plot(report: Step, step: Step) -> dict[str, Any]:
 
     small = io.BytesIO()
     with Image.open(report.folder / FILES / "figures" / f"{names[0]}.png") as image:
-        image.reduce(math.ceil(max(image.size) / _PLOT_PIXELS)).quantize(
-            method=Image.Quantize.FASTOCTREE
-        ).save(small, "png")
+        reduced = image.reduce(math.ceil(max(image.size) / _PLOT_PIXELS))
+    reduced.quantize(method=Image.Quantize.FASTOCTREE).save(small, "png")
     encoded = base64.b64encode(small.getvalue()).decode()
     return {"plot": dg.MetadataValue.md(f"![{names[0]}](data:image/png;base64,{encoded})")}
 

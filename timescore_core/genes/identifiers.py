@@ -111,8 +111,9 @@ def _pair(ours: _Ids, theirs: _Ids) -> tuple[pl.DataFrame, str]:
     left = ours.human.with_row_index("row").join(pairs, on="row", how="anti")
     free = theirs.human.with_row_index("target").join(pairs, on="target", how="anti")
     mapped = left.join(free.sort("rank").unique("entrez", keep="first"), on="entrez")
-    rule = f"from {_GENE_KINDS.get(ours.kind, 'its ids')} to {_GENE_KINDS.get(theirs.kind, 'their ids')}"
-    rule = f"{'by name' if ours.kind == theirs.kind else rule} through {gene_table_source()}"
+    between = f"from {_GENE_KINDS.get(ours.kind, 'its ids')} to {_GENE_KINDS.get(theirs.kind, 'their ids')}"
+    rule = "by name" if ours.kind == theirs.kind else between
+    rule += f" through {gene_table_source()}"
     if old := int((mapped["kind"] == "alias").sum()):
         rule += f", {old:,} by an old symbol"
     if ours.rodent != theirs.rodent:
