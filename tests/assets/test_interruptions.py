@@ -79,7 +79,7 @@ def test_the_run_after_sigkills_ends_as_an_undisturbed_one_does(changed, tmp_pat
         while time.monotonic() < moment and process.is_alive():
             assert sql(root, "SELECT count(*) FROM scores")[0][0] in (0, 8)
             assert (root / "results/cohorts/batch/scores.tsv").read_text().count("\n") == 9
-            time.sleep(0.25)
+            time.sleep(0.1)
         process.kill()
         process.join()
     run(root)
