@@ -21,6 +21,8 @@ from timescore_core.studies.study import Study, require_study
 
 __all__ = ["NoContrast", "PhysioScores", "map_gene_lists", "map_study"]
 
+_MIN_SILENT = 0.01  # of the amounts; RNA-seq atlases have 0.05 to 0.4, and arrays 0.0001
+
 
 def map_study(study: Study, compendium: Compendium, options: MapOptions | None = None) -> PhysioScores:
     """PhysioScores of each group against the baseline.
@@ -32,6 +34,8 @@ def map_study(study: Study, compendium: Compendium, options: MapOptions | None =
     study = require_study(study).only(options.only)
     if options.fold_changes:
         return map_fold_change_study(study, compendium, options)
+    if options.transform == "switched":
+        _require_silent_genes(compendium)
     study, comparison = _usable_comparison(study, options)
     with one_blas_thread():
         study = log_expression(study)  # a step of its own, which frees the values of the last
@@ -49,6 +53,15 @@ def map_study(study: Study, compendium: Compendium, options: MapOptions | None =
     )
     notes = (*compendium.caveats, *study.notes, *comparison.notes, *scores.notes)
     return replace(scores, table=table, notes=notes)
+
+
+def _require_silent_genes(compendium: Compendium) -> None:
+    """`switched` favours genes that turn on or off, which a signature ranks only if its atlas had zeros."""
+    if compendium.profiles and np.mean(compendium.profiles.amounts == 0) < _MIN_SILENT:
+        raise TimescoreError(
+            "--transform switched needs a compendium that shows which genes are off, and this one does not: "
+            "it is of arrays, or of a filtered table. Leave the option out."
+        )
 
 
 def _usable_comparison(study: Study, options: MapOptions) -> tuple[Study, Comparison]:

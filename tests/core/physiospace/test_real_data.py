@@ -17,6 +17,7 @@ from benchmarks.physiospace_mixing import (
     tissue_mixtures,
 )
 from tests import real
+from timescore_core.errors import TimescoreError
 from timescore_core.library import map_fold_changes
 from timescore_core.physiospace.mapping import map_gene_lists, map_study
 from timescore_core.physiospace.options import MapOptions
@@ -64,6 +65,11 @@ def test_cardiomyocytes_pass_through_mesoderm_to_heart(cardiac, options):
     assert last["signature"][-1] in ("ESC", "ESC_derived_mesendoderm")
     assert last["pvalue"][0] <= 0.01
     assert {"MYH6", "TNNT2"} <= set(scores.drivers.filter(contrast="15", signature="heart")["symbol"])
+
+
+def test_switched_is_refused_on_a_compendium_of_arrays(cardiac):
+    with pytest.raises(TimescoreError, match="shows which genes are off"):
+        map_study(cardiac, compendium("GSE2361"), MapOptions(transform="switched"))
 
 
 @pytest.mark.parametrize(("atlas", "heart"), [("hpa", "heart_muscle"), ("GSE2361", "heart")])

@@ -14,7 +14,7 @@ from timescore_core.errors import TimescoreError, listing, suggestion
 from timescore_core.numerics.arrays import Floats
 from timescore_core.readers.formats.frames import as_polars, as_text, gene_names
 from timescore_core.readers.formats.text import EXPORT, damaged_if, read_content, read_lines
-from timescore_core.readers.limits import require_shape
+from timescore_core.readers.limits import require_expansion, require_shape
 from timescore_core.readers.options import ReadOptions
 from timescore_core.readers.tables.matrix import Matrix, Reading, sample_table
 
@@ -30,6 +30,7 @@ def read_h5ad(path: Path, reading: Reading) -> Matrix:
             if "obs" not in file:
                 kind = next((kind for key, kind in _OTHER_HDF5.items() if key in file), "not h5ad")
                 raise TimescoreError(f"{path.name} is HDF5, in a format that is not read: {kind}. {EXPORT}")
+            _require_loadable(file, path, reading.options)
         try:
             data = anndata.read_h5ad(path)
         except MemoryError:
@@ -37,6 +38,17 @@ def read_h5ad(path: Path, reading: Reading) -> Matrix:
         except Exception as error:  # anndata raises many kinds
             raise TimescoreError(f"anndata cannot read {path.name} ({error!s:.100}). {EXPORT}") from error
     return matrix_from_anndata(data, reading)
+
+
+def _require_loadable(file: Any, path: Path, options: ReadOptions) -> None:
+    """By the sizes that the file declares, since anndata loads all of it."""
+    nodes: list[Any] = []
+    file.visititems(lambda _, node: nodes.append(node))
+    for node in nodes:
+        shape = node.attrs.get("shape", getattr(node, "shape", None))  # a sparse matrix is a group
+        if re.fullmatch("/(raw/)?X|/layers/[^/]+", node.name) and np.size(shape) == 2:
+            require_shape(path.name, int(shape[1]), 1 if options.sum_by else int(shape[0]))
+    require_expansion(path, sum(node.nbytes for node in nodes if getattr(node, "shape", None)))
 
 
 def read_tenx(path: Path, reading: Reading) -> Matrix:

@@ -16,6 +16,7 @@ _LINEAR_TOP = 100
 _ESTIMATED = 0.25  # salmon and RSEM leave over a third of small counts whole; FPKM to one decimal, a tenth
 _SCALED = 0.15
 _ENOUGH = 100  # values in a sample, before their distribution says anything
+_COMPARED = 16  # samples, each with every other
 _NAMED_LINEAR = re.compile(r"(?i)(?<![a-z])(tpm|fpkm|rpkm|cpm)(?![a-z])")
 
 
@@ -95,6 +96,12 @@ def require_levels(values: Floats, ids: pl.Series, samples: list[str], name: str
     """Refuse values that no longer tell how much of each gene there was, whatever their units."""
     low, top = (extreme.reduce(values, axis=None, initial=0) for extreme in (np.fmin, np.fmax))
     if low >= 0:
+        if top <= LOG_TOP and (alike := _share_a_floor(values[:, :_COMPARED])):
+            raise TimescoreError(
+                f"In {name}, {listing(samples[i] for i in alike)} have exactly the same value above 0 for "
+                "many genes, as after a batch correction whose negative values were set to 0. Correction "
+                "spreads one batch's stem cells over all. Use the values from before it."
+            )
         return
     sizes = np.isfinite(values).sum(axis=0)
     means, squares = (np.nansum(values**power, axis=0) / sizes.clip(1) for power in (1, 2))
@@ -110,6 +117,25 @@ def require_levels(values: Floats, ids: pl.Series, samples: list[str], name: str
             f"negative, and logarithms do not reach {max(top, -low):,.0f}. A batch correction such as ComBat "
             "or removeBatchEffect leaves such values, and adds to silent genes too. Use those from before it."
         )
+
+
+def _share_a_floor(logs: Floats) -> list[int]:
+    """Three samples of one corrected batch, or none.
+
+    Correction gives a gene with no reads one value throughout the batch. So where two of its samples tie, a
+    third mostly ties too and is seldom lower. Where reads tie by chance, it is lower about as often.
+    """
+    if not (logs == 0).any():
+        return []
+    highest = logs[np.argsort(-np.nansum(logs, axis=1))[: (logs > 0).sum(axis=0).max() // 4 + 1]]
+    differ = (highest[:, :, None] != highest[:, None]).mean(axis=0) > 2 / 3  # copies and coarse values do not
+    for one, other in zip(*np.nonzero(np.triu(differ)), strict=True):
+        tied = logs[(logs[:, one] > 0) & (logs[:, one] == logs[:, other])]
+        if len(tied) >= _ENOUGH:
+            same, lower = (compare(tied, tied[:, [one]]).mean(axis=0) for compare in (np.equal, np.less))
+            if (third := differ[one] & differ[other] & (same > 0.5) & (lower < same / 5)).any():
+                return sorted(map(int, (one, other, third.argmax())))
+    return []
 
 
 def is_named_linear(column: str) -> bool:

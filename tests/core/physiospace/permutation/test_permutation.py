@@ -149,7 +149,7 @@ def test_a_transformed_change_is_a_slope_over_the_values_present():
 @pytest.mark.parametrize("transform", get_args(Transform))
 def test_pvalues_stay_exact_with_missing_values(tissues, transform):
     """Of all the labellings, each taken as the observed one, a share p has a p-value of p or less."""
-    random = np.random.default_rng(1)
+    random, tissues = np.random.default_rng(1), replace(tissues, profiles=None)  # which have no silent genes
     values = random.normal(size=(len(tissues.genes), 6))
     values[random.random(values.shape) < 0.25] = np.nan
     options, found = MapOptions(by="kind", baseline="false", permutations=20, transform=transform), []

@@ -168,3 +168,24 @@ def test_a_whole_file_of_another_format_is_not_called_damaged(tmp_path, content,
     (tmp_path / "x.gz").write_bytes(content)
     with pytest.raises(TimescoreError, match=f"{cause}.* not read"):
         read_study(tmp_path / "x.gz")
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "limit"),
+    [
+        ("X", (3, 6_000_000), "rows"),
+        ("layers/counts", (2_000_000, 5), "columns"),
+        ("uns/x", (2**28,), "size"),
+    ],
+)
+def test_an_h5ad_file_past_the_limits_is_refused_before_it_is_loaded(
+    tmp_path, monkeypatch, name, shape, limit
+):
+    import h5py
+
+    with h5py.File(tmp_path / "x.h5ad", "w") as file:
+        file.create_group("obs")
+        file.create_dataset(name, shape, "f8", chunks=True)
+    monkeypatch.setattr("anndata.read_h5ad", lambda _: pytest.fail("It was loaded."))
+    with pytest.raises(TimescoreError, match=f"past the limit of .*{limit}"):
+        read_study(tmp_path / "x.h5ad")

@@ -128,3 +128,24 @@ def test_signed_changes_of_one_gene_are_averaged(tmp_path):
     assert matched.values[0].tolist() == [-1, 0.5]
     versions = replace(changes, genes=("ENSG00000141510.1", "ENSG00000141510.2", "ENSG00000197616"))
     assert match_genes(versions, ["ENSG00000141510"], signed=True).values.tolist() == [[-1, 1.25]]
+
+
+def read_logs(logs):
+    return read_study(
+        pl.DataFrame(logs, list("ABCDEF"), orient="row").insert_column(0, pl.Series("gene", GENES))
+    )
+
+
+@pytest.mark.parametrize("decimals", [2, 9])
+@pytest.mark.parametrize("scale", ["counts", "CPM", "FPKM"])
+def test_corrected_logs_that_were_cut_off_at_zero_are_refused_and_plain_ones_are_not(scale, decimals):
+    random = np.random.default_rng(1)
+    levels = random.lognormal(3, 2, (5000, 1)) * random.choice([1, 0.002], (5000, 1))  # half are off
+    counts = random.poisson(levels * random.lognormal(0, 0.3, (5000, 6)) * [1, 1, 1.2, 0.9, 0.8, 1.4])
+    divisors = {"counts": 1, "CPM": counts.sum(axis=0) / 1e6, "FPKM": random.uniform(5, 50, (5000, 1))}
+    logs = np.log2(1 + counts / divisors[scale])
+    assert {read_logs(logs.round(digits)).units for digits in (1, decimals)} == {"log"}
+    assert read_logs(logs[:, [0, 0, 0, 1, 2, 3]].round(decimals)).units == "log"
+    shift = (logs[:, ::2] - logs[:, 1::2]).mean(axis=1, keepdims=True) / 2
+    with pytest.raises(TimescoreError, match=r"A, C, E have exactly the same value .* batch correction"):
+        read_logs((logs - shift * np.tile([1, -1], 3)).clip(0).round(decimals))
