@@ -1,4 +1,4 @@
-"""The verdicts of docs/check.md. Each study is judged by a catalogue built without it."""
+"""The verdicts of docs/verdicts.md. Each study is judged by a catalogue built without it."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -56,7 +56,7 @@ def show(table):
         for (name,), part in table.group_by("trial", maintain_order=True)
     ]
     publish.publish(
-        "check.md",
+        "verdicts.md",
         "verdicts",
         publish.table(("Cultures", "Number", "`pass`", "`fail`", "`pass`, [health](health.md) aside"), rows),
     )

@@ -1,45 +1,47 @@
 """PhysioSpace on real data: known answers, one atlas named by another, and the calibration of p-values."""
 
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 import polars as pl
 
 from benchmarks.physiospace_mixing import compendium, named, prepared, study
+from benchmarks.publish import publish, table
 from timescore_core.physiospace.mapping import map_study
-from timescore_core.physiospace.options import MapOptions, Transform
+from timescore_core.physiospace.options import MapOptions
 from timescore_core.physiospace.tissue_naming import name_tissues
 from timescore_core.studies.study import Study
 
 ATLASES = ("roadmap", "gtex", "hpa", "bodymap", "fetal", "GSE2361")
+TRANSFORMS = ("spherical", "standardized", "none")
 
 
 def main() -> None:
-    known_answers()
-    naming()
-    calibration()
-    unequal_depth()
-    few_genes()
+    header = "Top signature (p)", *(f"`{name}`" for name in TRANSFORMS)
+    publish("physiospace.md", "known", table(header, known_answers()))
+    for measure in (naming, calibration, unequal_depth, few_genes):
+        publish("physiospace.md", measure.__name__, measure())
 
 
-def known_answers() -> None:
-    print("Top signature (permutation p) and lowest signature")
-    cardiac = study("cardiac_GSE122380")
-    cases = [(cardiac, atlas, {}, ("3", "8", "15")) for atlas in ("roadmap", "hpa", "GSE2361")]
-    cases += [
-        (yabe(), atlas, {"by": "cells", "baseline": "ESC"}, ("trophoblast",)) for atlas in ("roadmap", "hpa")
-    ]
+def known_answers():
+    cardiac, cells = study("cardiac_GSE122380"), {"by": "cells", "baseline": "ESC"}
     tumours = {"by": "group", "baseline": "normal", "permutations": 1000}
-    cases += [(study("breast_tumours"), "roadmap", tumours, ("tumour",))]
-    cases += [(study("bladder_tumours"), "roadmap", tumours, ("cancer",))]
-    for source, atlas, options, contrasts in cases:
-        for transform in get_args(Transform):
-            table = map_study(source, compendium(atlas), MapOptions(transform=transform, **options)).table
-            for contrast in contrasts:
-                rows = table.filter(contrast=contrast)
-                top = rows["signature"][0] + (f" ({rows['pvalue'][0]:.3f})" if rows["pvalue"][0] else "")
-                print(f"  {atlas:9}{transform:14}{contrast:13}{top:36}{rows['signature'][-1]}", flush=True)
+    days = {"3": "Cardiac day 3 against 1", "8": "Day 8", "15": "Day 15"}
+    for source, atlas, options, titles in (
+        (cardiac, "roadmap", {}, days),
+        (cardiac, "hpa", {}, {"15": "Day 15, Human Protein Atlas"}),
+        (cardiac, "GSE2361", {}, {"15": "Day 15, GSE2361"}),
+        (yabe(), "roadmap", cells, {"trophoblast": "Trophoblast against ESC"}),
+        (yabe(), "hpa", cells, {"trophoblast": "The same, Human Protein Atlas"}),
+        (study("breast_tumours"), "roadmap", tumours, {"tumour": "Breast tumours, paired"}),
+        (study("bladder_tumours"), "roadmap", tumours, {"cancer": "Bladder cancer, on arrays"}),
+    ):
+        mapped = [
+            map_study(source, compendium(atlas), MapOptions(transform=t, **options)) for t in TRANSFORMS
+        ]
+        for contrast, title in titles.items():
+            tops = (one.table.filter(contrast=contrast)["signature", "pvalue"].row(0) for one in mapped)
+            yield title, *(name + (f" ({pvalue:.3f})" if pvalue else "") for name, pvalue in tops)
 
 
 def yabe() -> Study:
@@ -48,54 +50,53 @@ def yabe() -> Study:
     return replace(cells, samples=cells.samples.with_columns(cells=pl.Series(kinds)))
 
 
-def naming() -> None:
-    print("\nTissues named rightly, of those with a like-named signature (rows: compendium)")
-    print(" " * 9 + "".join(f"{atlas:>10}" for atlas in ATLASES))
-    for onto in ATLASES:
-        judged = [name_tissues(compendium(onto), study(f"atlas_{atlas}"))["agrees"] for atlas in ATLASES]
-        cells = [f"{agrees.sum()}/{agrees.count()}" for agrees in judged]
-        cells[ATLASES.index(onto)] = "-"
-        print(f"{onto:9}" + "".join(f"{cell:>10}" for cell in cells), flush=True)
+def naming() -> str:
+    """The other atlases' tissues that each compendium names rightly, of those with a like-named signature."""
+    shares = [
+        pl.concat(
+            name_tissues(compendium(onto), study(f"atlas_{atlas}"))["agrees"]
+            for atlas in ATLASES
+            if atlas != onto
+        ).mean()
+        for onto in ATLASES
+    ]
+    return f"{min(shares):.0%} to {max(shares):.0%}"
 
 
-def calibration() -> None:
-    print("\nShare of permutation p-values below 0.05, over 200 random splits of like samples, on Roadmap")
-    like = {
-        "30 normal breast samples": study("breast_tumours").only(["group=normal"]),
-        "40 bladder cancers (arrays)": study("bladder_tumours").only(["group=cancer"]),
-        "cardiac days 13 to 15, with lines": study("cardiac_GSE122380").only(
-            [f"day_numeric={d}" for d in (13, 14, 15)]
-        ),
-    }
-    for title, samples in like.items():
-        shares = false_positive_shares(samples, 200)
-        print(
-            f"  {title:36}{shares.mean():.2%} (standard error {shares.std() / np.sqrt(len(shares)):.2%})",
-            flush=True,
-        )
+def calibration() -> str:
+    like = (
+        study("breast_tumours").only(["group=normal"]),
+        study("bladder_tumours").only(["group=cancer"]),
+        study("cardiac_GSE122380").only([f"day_numeric={day}" for day in (13, 14, 15)]),
+    )
+    shares = [false_positive_shares(samples, 200).mean() for samples in like]
+    return f"{min(shares):.1%} to {max(shares):.1%}"
 
 
-def unequal_depth() -> None:
-    print("\nCardiac day 1, thinned, against itself: the largest score and its adjusted p")
+def unequal_depth() -> str:
+    """Cardiac day 1, thinned, against itself: the largest score."""
     deep = study("cardiac_GSE122380").only(["day_numeric=1"])
     depths = ["deep"] * deep.samples.height + ["thinned"] * deep.samples.height
     sheet = pl.DataFrame({"sample_id": range(len(depths)), "depth": depths})
+    said = []
     for share in (0.1, 0.01):
         thinned = np.random.default_rng(0).binomial(deep.values.astype(int), share)
         both = Study(deep.genes, np.hstack([deep.values, thinned]), sheet, "counts")
-        table = map_study(both, compendium("roadmap"), MapOptions(by="depth", baseline="deep")).table
-        score, padj = table.sort(pl.col("score").abs())["score", "padj"].row(-1)
-        print(f"  {thinned.sum(axis=0).mean() / 1e6:.2f} million reads: {score:.1f} ({padj:.2f})")
+        scores = map_study(both, compendium("roadmap"), MapOptions(by="depth", baseline="deep")).table
+        score, padj = scores.sort(pl.col("score").abs())["score", "padj"].row(-1)
+        said.append(f"{abs(score):.0f} (padj {padj:.2f}) at {thinned.sum(axis=0).mean() / 1e6:.2g} million")
+    return ", and ".join(said)
 
 
-def few_genes() -> None:
-    print("\nCardiac day 15 on 40 random sets of genes: heart on top, on Roadmap")
+def few_genes() -> str:
     pair = prepared(study("cardiac_GSE122380").only(["day_numeric=1", "day_numeric=15"]), "roadmap")
     random, options = np.random.default_rng(0), MapOptions(permutations=0, drivers=0)
-    for genes in (200, 500, 1000, 2000):
+    said = []
+    for genes in (200, 500, 1000):
         subsets = (pair.take_genes(random.permutation(len(pair.genes))[:genes]) for _ in range(40))
         tops = [map_study(subset, compendium("roadmap"), options).table["signature"][0] for subset in subsets]
-        print(f"  {genes:,} genes: {tops.count('heart')}")
+        said.append(f"{tops.count('heart')} with {genes:,} genes")
+    return ", ".join(said)
 
 
 def false_positive_shares(samples: Study, splits: int, permutations: int | None = None) -> np.ndarray:

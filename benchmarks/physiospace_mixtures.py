@@ -5,6 +5,7 @@ from typing import get_args
 import numpy as np
 
 from benchmarks.physiospace_mixing import map_mixture, named, study, tissue_mixtures
+from benchmarks.publish import publish, table
 from timescore_core.physiospace.options import Transform
 
 TRANSFORMS = get_args(Transform)
@@ -14,7 +15,6 @@ CHOSEN_ON = [
     ("hpa", "H9", "gtex", 0.03),
     ("gtex", "Yabe ESC", "bodymap", 0.03),
     ("hpa", "Liu day 0", "roadmap", 0.03),
-    ("fetal", "Phipson iPSC", "GSE2361", 0.03),
     ("gtex", "Liu day 0", "fetal", 0.03),
     ("fetal", "Yabe ESC", "hpa", 0.03),
     ("roadmap", "H1", "hpa", 0.03),
@@ -24,7 +24,6 @@ CHECKED_ON = [
     ("hpa", "fibroblasts", "bodymap", 0.03),
     ("roadmap", "naive H9", "gtex", 0.03),
     ("bodymap", "Strober day 1", "fetal", 0.03),
-    ("hpa", "Blake day 0", "GSE2361", 0.03),
     ("fetal", "H9", "gtex", 0.03),
     ("hpa", "H9", "fetal", 1),
     ("bodymap", "naive H9", "roadmap", 1),
@@ -40,35 +39,31 @@ def main() -> None:
         "Yabe ESC": named(trophoblast, "hESC_H1_D8_MEF"),
         "naive H9": named(trophoblast, "Naive_H9"),
         "Liu day 0": study("cardiac_liu").only(["day=0"]),
-        "Phipson iPSC": study("kidney_phipson").only(["day=0"]),
         "Strober day 1": study("cardiac_GSE122380").only(["day_numeric=1"]).take_samples(four),
-        "Blake day 0": study("endoderm_blake").only(["day=0", "species=human"]).take_samples(four),
     }
 
-    def count(atlas, host, onto, share, mixed=0) -> np.ndarray:
+    def count(atlas, host, onto, share) -> np.ndarray:
         """The right top hits under each transformation, and then the number of mixtures."""
         hits = [
             [_hit(blend, onto, name, right) for name in TRANSFORMS]
-            for _, right, blend in tissue_mixtures(hosts[host], atlas, onto, share, mixed)
+            for _, right, blend in tissue_mixtures(hosts[host], atlas, onto, share)
         ]
-        counts = np.append(np.sum(hits, axis=0), len(hits))
-        _show(f"{share:.0%} {atlas} in {host} ({mixed + 1}), on {onto}", counts)
-        return counts
+        return np.append(np.sum(hits, axis=0), len(hits))
 
-    print(" " * 50 + "".join(f"{name:>14}" for name in TRANSFORMS))
-    for mixed in range(4):
-        count("bodymap", "H1", "gtex", 0.03, mixed)
-    count("bodymap", "H1", "gtex", 1)
-    _show("ALL that `switched` was chosen on", sum(count(*case) for case in CHOSEN_ON))
-    _show("ALL that it was then checked on", sum(count(*case) for case in CHECKED_ON))
+    cases = {
+        "BodyMap tissues in H1, on GTEx": [("bodymap", "H1", "gtex", 0.03)],
+        "unmixed": [("bodymap", "H1", "gtex", 1)],
+        "on which `switched` was chosen": CHOSEN_ON,
+        "others": CHECKED_ON,
+    }
+    rows = []
+    for title, some in cases.items():
+        *hits, total = sum(count(*case) for case in some)
+        rows.append((f"{total:.0f} {title}", *("" if np.isnan(n) else f"{n:.0f}" for n in hits)))
+    publish("physiospace.md", "mixtures", table(("Mixtures", *(f"`{name}`" for name in TRANSFORMS)), rows))
 
 
 def _hit(blend, onto: str, transform: str, right: list[str]) -> float:
     if transform == "standardized" and blend.samples.height < 3:
         return np.nan
     return map_mixture(blend, onto, transform=transform)["signature"][0] in right
-
-
-def _show(title: str, counts: np.ndarray) -> None:
-    cells = ("-" if np.isnan(hits) else f"{hits:.0f} of {counts[-1]:.0f}" for hits in counts[:-1])
-    print(f"{title:50}" + "".join(f"{cell:>14}" for cell in cells), flush=True)

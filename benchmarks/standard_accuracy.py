@@ -1,11 +1,14 @@
 """The figures of docs/standard.md. A study of the catalogue is judged by a compendium built without it."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from benchmarks.cultures import as_compendium, passes_but_for_health, without
+from benchmarks.cultures import as_compendium, passes_but_for_health, percents, without
+from benchmarks.publish import publish
+from benchmarks.publish import table as markdown
 from benchmarks.standard_cultures import (
     ADDED_LABS,
     HOSTS,
@@ -33,43 +36,61 @@ FLAGGED = ~pl.col("but_for_health")  # a line's own gain would flag all that is 
 
 
 def main(set_aside=True):
+    """The page is written only when the studies that were set aside are run too."""
     pl.Config(tbl_rows=80, tbl_cols=20, tbl_width_chars=180, float_precision=3, fmt_str_lengths=90)
     hosts = {name: one for name, one in HOSTS.items() if set_aside or not one.is_set_aside}
     table = pl.concat(part for name, one in hosts.items() for part in _trials(name, one))
-    share, stem = pl.col("share"), pl.col("trial").str.starts_with("stem")
-    figures = {
-        "flagged": FLAGGED,
-        "passes": pl.col("verdict") == "pass",
-        "stem_cells": pl.when(stem | (pl.col("trial") == "good"), ~pl.col("is_young")).then(
-            pl.col("pluripotent_lower") > 0
-        ),
-        "found": pl.col("meaning").fill_null("").str.contains(pl.format("% {}", "added")),
-        "largest": pl.col("above") > 0,
-        "error": (pl.col("above") - share).abs(),
-        "held": share.is_between(pl.col("above_lower"), pl.col("above_upper")),
-        "held_if_largest": pl.when(pl.col("above") > 0).then(share.is_between("above_lower", "above_upper")),
-    }
-    by_study = table.group_by("set_aside", "trial", "share", "study").agg(
-        n=pl.len(), **{name: value.mean() for name, value in figures.items()}
-    )
-    for keys in (["set_aside", "trial", "share"], ["trial", "share"]):
-        print(by_study.group_by(keys).agg(pl.len(), pl.sum("n"), pl.mean(*figures)).sort(keys))
-    print(
-        by_study.filter(pl.col("trial").is_in(["good", "unknown"])).pivot(
-            "share", index="study", values="flagged", sort_columns=True
-        )
-    )
-    print(table.filter(FLAGGED, trial="good")["study", "reasons"])
-    runs = pl.concat(_runs())
-    print(
-        runs.group_by("study").agg(pl.len(), passed=1 - FLAGGED.mean()),
-        runs.filter(FLAGGED)["study", "reasons"],
-    )
-    for treated in _treated(set_aside):
-        print(
-            treated.group_by("treatment").agg(pl.len(), FLAGGED.sum(), pl.min("distance")).sort("treatment")
-        )
+    flagged = table.filter(pl.col("trial").is_in(["good", "unknown"])).with_columns(flagged=FLAGGED)
+    print(flagged.pivot("share", index="lab", values="flagged", aggregate_function="mean", sort_columns=True))
+    print(table.filter(pl.col("verdict") != "pass", trial="good")["lab", "reasons"])
+    show = partial(publish, "standard.md") if set_aside else print
+    show("accuracy", markdown(("Cultures", "In view / set aside"), _rows(table)))
+    show("changes", markdown(("Also tried", "Flagged"), [*_new_runs(), *_drugs(set_aside)]))
     return table
+
+
+def _rows(table):
+    good, known = table.filter(trial="good"), table.filter(trial="known")
+    is_found = pl.col("meaning").fill_null("").str.contains(pl.format("% {}", "added"))
+    has_stem_cells = (pl.col("pluripotent_lower") > 0).filter(~pl.col("is_young"))
+    yield "Good ones pass", percents(good, (pl.col("verdict") == "pass").mean())
+    yield (
+        "The same, leaving their [health](health.md) aside, as all below do",
+        percents(good, 1 - FLAGGED.mean()),
+    )
+    yield "Stem cells are detected in good ones", percents(good, has_stem_cells.mean())
+    for trial, cells, outcome, figure in (
+        ("stem", "stem cells", "detected", has_stem_cells),
+        ("unknown", "unknown cells", "flagged", FLAGGED),
+        ("known", "a known type", "in `meaning`", is_found),
+    ):
+        for share in SHARES[trial]:
+            part = table.filter(trial=trial, share=share)
+            yield f"With {100 * share:g}% of {cells}: {outcome}", percents(part, figure.mean())
+        limit = "twice the report's limit" if trial == "stem" else "the report's limit"
+        yield f"At {limit}", percents(table.filter(trial=f"{trial}, at its limit"), figure.mean())
+    above, share = pl.col("above"), pl.col("share")
+    yield "From 3 to 30%, it is the `off_target`", percents(known, (above > 0).mean())
+    yield "Its share is off by, in points", percents(known, (above - share).abs().mean(), 1).replace("%", "")
+    yield (
+        "Its interval holds the share",
+        percents(known, share.is_between("above_lower", "above_upper").mean()),
+    )
+
+
+def _new_runs():
+    for (study,), part in pl.concat(_runs()).group_by("study", maintain_order=True):
+        yield study, _counted(part)
+
+
+def _drugs(set_aside):
+    for study, treated in _treated(set_aside):
+        for (treatment,), part in treated.sort("treatment").group_by("treatment", maintain_order=True):
+            yield f"{study}: {treatment}", _counted(part)
+
+
+def _counted(cultures):
+    return f"{cultures.filter(FLAGGED).height} of {cultures.height}"
 
 
 def _judge(members, lab):
@@ -109,7 +130,7 @@ def _trials(name, hosts):
             rows, {"trial": pl.String, "share": pl.Float64, "added": pl.String}, orient="row"
         )
         yield _above(checked, trials).with_columns(
-            study=pl.lit(name), set_aside=hosts.is_set_aside, is_young=hosts.cell_type == "endoderm"
+            lab=pl.lit(name), set_aside=hosts.is_set_aside, is_young=hosts.cell_type == "endoderm"
         )
 
 
@@ -143,24 +164,28 @@ def _runs():
             Hosts("cardiac_bernardo", "cardiac", "condition", (f"day={day}",)), random
         ):
             judge = _judge(sequenced(members, random), "Bernardo")[0]
-            yield judge(sequenced(held, random)).table.with_columns(study=pl.lit("Bernardo"))
+            yield judge(sequenced(held, random)).table.with_columns(
+                study=pl.lit("Good cardiac cultures of a new differentiation")
+            )
     park = whole("neurons_parkrnaseq")
     is_first, park = park.samples["condition"].str.contains("Msc").to_numpy(), _with_lines(park, "cell_line")
     for run in (is_first, ~is_first):
         members = park.take_samples(random.permutation(np.flatnonzero(run))[:8])
         judge = _judge(sequenced(members, random), None)[0]
-        yield judge(sequenced(park.take_samples(~run), random)).table.with_columns(study=pl.lit("ParkRNASeq"))
+        yield judge(sequenced(park.take_samples(~run), random)).table.with_columns(
+            study=pl.lit("Good neurons, cultured in another way")
+        )
 
 
 def _treated(set_aside):
-    random, matthews = np.random.default_rng(3), whole("cardiomyocytes_matthews")
-    studies = [(matthews, "line", "condition=Vehicle", matthews.only(["treatment_time=24h"]))]
+    """Cardiomyocytes after 24 hours of a drug, against a standard of the untreated ones."""
+    random = np.random.default_rng(3)
+    studies = [("GSE243674", "cardiomyocytes_matthews", "line", "Vehicle", ["treatment_time=24h"])]
     if set_aside:
-        studies.append(
-            (knowles := whole("cardiomyocytes_knowles_dox"), "cell_line", "condition=untreated", knowles)
-        )
-    for study, line, untreated, tried in studies:
-        judge = _judge(sequenced(_with_lines(study.only([untreated]), line), random), None)[0]
-        yield judge(sequenced(_with_lines(tried, line), random)).table.with_columns(
-            treatment=tried.samples["condition"]
-        )
+        studies.append(("Other lines", "cardiomyocytes_knowles_dox", "cell_line", "untreated", []))
+    for title, name, line, untreated, only in studies:
+        members, tried = whole(name).only([f"condition={untreated}"]), whole(name).only(only)
+        tried = tried.take_samples((tried.samples["condition"] != untreated).to_numpy())
+        judge = _judge(sequenced(_with_lines(members, line), random), None)[0]
+        judged = judge(sequenced(_with_lines(tried, line), random)).table
+        yield title, judged.with_columns(treatment=tried.samples["condition"])

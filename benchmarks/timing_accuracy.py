@@ -121,15 +121,12 @@ def every_second_day():
 
 def passing_by_chance():
     random = np.random.default_rng(0)
-    for lines, days in [(1, 3), (1, 4), (1, 5), (1, 7), (1, 13), (2, 2), (2, 4), (2, 7), (3, 4), (6, 7)]:
+    for lines, days in [(1, 3), (1, 4), (1, 5), (1, 7), (2, 2), (2, 4), (2, 7)]:
         course = simulate_course(genes=1000, lines=lines, times=np.linspace(0, 12, days))
         logs = np.log2(course.values / course.values.sum(axis=0) * 1e6 + 1)
         times = course.column("day").cast(float).to_numpy()
-        yield {
-            "design": f"{lines} x {days}",
-            "shuffled": np.mean([quick_skill(logs, random.permutation(times)).clear for _ in range(200)]),
-            "noise": np.mean([quick_skill(random.normal(size=logs.shape), times).clear for _ in range(100)]),
-        }
+        passed = np.mean([quick_skill(logs, random.permutation(times)).clear for _ in range(200)])
+        yield f"{lines} x {days}", f"{passed:.0%}"
 
 
 def within_labs():
@@ -160,8 +157,13 @@ def dates():
     publish("accuracy.md", "degraded", markdown(header, poor_libraries()))
 
 
+def guessing():
+    designs, shares = zip(*passing_by_chance(), strict=True)
+    publish("timing_method.md", "chance", markdown(("Lines x timepoints", *designs), [("Pass", *shares)]))
+
+
 def main():
-    show("References that beat guessing by chance", list(passing_by_chance()))
+    guessing()
     show("Likelihood-ratio tests", list(against_r()))
     show("The published method", list(published()))
     dates()

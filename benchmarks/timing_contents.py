@@ -116,7 +116,9 @@ def with_compendium():
         for by, samples, dated, _, tried, other in own.join(wrong, "by").sort("by").rows()
     )
     publish(
-        "accuracy.md", "lineage", markdown(("Judged by", "Dated on its own lineage", "On any other"), rows)
+        "timing_method.md",
+        "lineage",
+        markdown(("Judged by", "Dated on its own lineage", "On any other"), rows),
     )
     is_miss = pl.when(relation="own").then(pl.col("dated") < pl.col("samples")).otherwise(pl.col("dated") > 0)
     show(
@@ -183,7 +185,9 @@ def mixtures():
         (pl.col("status") == "mixed").mean(), (pl.col("nearest_time") - pl.col("pure")).abs().mean()
     )
     rows = ((kind, f"{called:.0%}", f"{moved:.1f}") for kind, called, moved in found.rows())
-    publish("accuracy.md", "mixtures", markdown(("Mixed in", "Called `mixed`", "The date moves by"), rows))
+    publish(
+        "timing_method.md", "mixtures", markdown(("Mixed in", "Called `mixed`", "The date moves by"), rows)
+    )
 
 
 def main():

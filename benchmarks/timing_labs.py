@@ -145,7 +145,7 @@ def doubled(studies):
     each = ", ".join(f"{lab} {share:.0%}" for lab, share in shares.items())
     text = f"{reviewed(pl.concat(late), 2):.0%} of {sum(map(len, late))} cultures"
     publish(
-        "accuracy.md",
+        "timing_method.md",
         "doubled",
         f"{text}, or {np.mean([*shares.values()]):.0%} averaged over studies ({each})",
     )
@@ -171,14 +171,16 @@ def lone_courses():
         f"{round(worst.height * (1 - covered(worst)))} of {lab}'s {worst.height} cultures on {own}'s course"
     )
     publish(
-        "accuracy.md", "lone", f"{used} of labs, and {aside} with a set-aside study. The worst is {missed}"
+        "timing_method.md",
+        "lone",
+        f"{used} of labs, and {aside} with a set-aside study. The worst is {missed}",
     )
 
 
 def ties():
     dates = score(study("cardiomyocytes_matthews"), reference_without("cardiac"), UNSCREENED).table
     ((_, most),) = Counter(dates["nearest_time"].round(1)).most_common(1)
-    publish("accuracy.md", "ties", f"At most {most} of Matthews's {dates.height} cultures")
+    publish("timing_method.md", "ties", f"At most {most} of Matthews's {dates.height} cultures")
 
 
 def units():
@@ -209,7 +211,7 @@ def units():
             shares += zip(apart / width.to_numpy(), has_day, strict=True)
     apart, has_day = np.array(shares).T
     text = f"{np.sum(apart <= 0.25)} of {len(apart)} samples, and by at most {apart[has_day > 0].max():.0%}"
-    publish("accuracy.md", "units", f"{text} for those that are given a day")
+    publish("timing_method.md", "units", f"{text} for those that are given a day")
 
 
 def main():

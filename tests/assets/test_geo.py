@@ -10,7 +10,7 @@ import pytest
 from tests import real
 from tests.assets.geo_mock import Reply, serving
 from tests.assets.projects import command
-from tests.test_tutorial import blocks
+from tests.manual import blocks
 from timescore_assets.project.layout import Project
 from timescore_assets.sources import downloads
 from timescore_assets.sources.geo import bucket

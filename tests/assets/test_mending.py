@@ -12,6 +12,7 @@ from alembic import command as alembic
 from alembic.config import Config
 
 from tests.assets.projects import COURSE, cohort, command, course, put, results, run, sql, states
+from tests.manual import blocks
 from timescore_assets.registry.embedded import embedded_uri
 from timescore_core import TimescoreError
 from timescore_core.files.storage import load_model
@@ -119,8 +120,8 @@ def test_a_registry_of_an_older_mlflow_is_backed_up_and_upgraded(project):
     assert sql(project, "SELECT DISTINCT model_version FROM scores") == [(2,)]
 
 
-def test_the_manuals_way_to_see_new_results_works_while_the_first_connection_is_open(project, pytestconfig):
-    example = (pytestconfig.rootpath / "docs/tables.md").read_text().split("```python\n")[1].split("```")[0]
+def test_the_manuals_way_to_see_new_results_works_while_the_first_connection_is_open(project):
+    example = blocks("tables.md", "python")
     count = "print(len(database.sql('FROM scores').pl()), len(database.sql('FROM expression').pl()))"
     cells = [
         example,

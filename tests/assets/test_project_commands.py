@@ -19,6 +19,7 @@ from tests.assets.projects import (
     states,
     table,
 )
+from tests.manual import each
 from tests.real import shared
 from timescore_assets.defs.instance import open_instance
 from timescore_assets.operations.add import add_dataset
@@ -57,7 +58,7 @@ def test_figures_reach_mlflow_and_dagster(demo):
 
 def test_every_query_in_the_manual_runs_and_every_table_is_in_it(demo):
     manual = (REPOSITORY / "docs/tables.md").read_text()
-    queries = re.findall(r"```sql\n(.+?)```", manual, re.DOTALL)
+    queries = each("tables.md", "sql")
     assert queries and all(sql(demo, query) for query in queries)
     tables = sql(demo, "SELECT table_name FROM information_schema.tables WHERE table_schema = 'main'")
     assert [name for (name,) in tables if f"`{name}`" not in manual] == []

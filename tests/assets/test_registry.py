@@ -25,7 +25,7 @@ from tests.assets.projects import (
     states,
     table,
 )
-from tests.test_tutorial import blocks
+from tests.manual import blocks
 from timescore_core.errors import TimescoreError
 from timescore_core.simulate import simulate_atlas
 

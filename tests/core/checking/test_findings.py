@@ -1,7 +1,5 @@
-import re
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,6 +12,7 @@ import timescore as ts
 from tests.core.checking.test_batch import checked, culture
 from tests.dishes import compendium, dish, dishes
 from tests.fits import simulated_fit
+from tests.manual import each
 from timescore_core import CheckOptions, Study, check
 from timescore_core.checking import measurements
 from timescore_core.checking.findings import all_measurements
@@ -133,10 +132,8 @@ def test_a_row_does_not_change_with_the_other_samples_their_order_or_their_sheet
 
 
 def test_the_manuals_measurement_is_added_by_its_one_file(tmp_path, monkeypatch, request):
-    page = (Path(__file__).parents[3] / "docs/architecture.md").read_text()
-    (tmp_path / "mitochondria.py").write_text(
-        re.search(r"## Adding a measurement.*?```python\n(.*?)```", page, re.S)[1]
-    )
+    measurement, _ = each("architecture.md", "python")
+    (tmp_path / "mitochondria.py").write_text(measurement)
     monkeypatch.setattr(measurements, "__path__", [*measurements.__path__, str(tmp_path)])
     request.addfinalizer(
         lambda: (all_measurements.cache_clear(), sys.modules.pop(f"{measurements.__name__}.mitochondria"))
