@@ -3,7 +3,10 @@
 import gc
 from importlib import import_module
 
-from timescore_assets.defs.overheads import LIBRARIES
+LIBRARIES = (
+    *("dagster._grpc.server", "dagster._core.storage.sqlite_storage", "duckdb", "pyarrow.parquet"),
+    *("numba.np.linalg", "scipy.linalg", "scipy.special", "matplotlib.figure"),
+)
 
 gc.disable()
 for name in (*LIBRARIES, "polars", "typer", "mlflow.pyfunc", "mlflow.store.tracking.sqlalchemy_store"):

@@ -1,5 +1,6 @@
 """The Dagster code location."""
 
+import gc
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +10,6 @@ import dagster as dg
 from timescore_assets.defs.caching import dagster_asset
 from timescore_assets.defs.groups import plan_of
 from timescore_assets.defs.instance import COMMAND_TAG, JOB
-from timescore_assets.defs.overheads import fork_runs, kept_connections
 from timescore_assets.defs.resources import project_resources
 from timescore_assets.defs.schedules import nightly
 from timescore_assets.defs.sensors import data_landed
@@ -31,12 +31,11 @@ def project_definitions(project: Project) -> dg.Definitions:
         is_whole = not (chosen or context.run.asset_check_selection)
         for node in (node for node in plan.graph if is_whole or dg.AssetKey(node.key) in (chosen or ())):
             plan.store.mark_shown(node.key, node.owner or cohort, None)  # it now shows as running, or failed
-        if COMMAND_TAG in context.run.tags:  # `timescore run` connects and publishes once for many runs
+        if COMMAND_TAG in context.run.tags:  # `timescore run` publishes once for many runs
             yield
             return
         try:
-            with kept_connections():
-                yield
+            yield
         finally:
             publish(plan)
 
@@ -52,5 +51,5 @@ def project_definitions(project: Project) -> dg.Definitions:
 
 @dg.definitions
 def defs() -> dg.Definitions:
-    fork_runs()
+    gc.set_threshold(50_000)  # as the command does: each run imports libraries that live to its end
     return project_definitions(Project.open(Path(os.environ.get(PROJECT_VARIABLE, "."))))

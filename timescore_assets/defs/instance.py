@@ -33,8 +33,6 @@ ABANDONED_TAG = "timescore/abandoned"  # on a run that ended because its launche
 def open_instance(project: Project) -> Iterator[dg.DagsterInstance]:
     from sqlalchemy.exc import SQLAlchemyError
 
-    from timescore_assets.defs.overheads import kept_connections
-
     home, own = project.state / "dagster", project.root / "dagster.yaml"
     source = own if own.is_file() else TEMPLATE / own.name
     try:
@@ -44,7 +42,7 @@ def open_instance(project: Project) -> Iterator[dg.DagsterInstance]:
                 instance = dg.DagsterInstance.from_config(str(home))
         except (yaml.YAMLError, dg.DagsterError) as error:
             raise TimescoreError(f"Dagster cannot start with {source}: {error}") from error
-        with kept_connections(), instance:
+        with instance:
             yield instance
     except SQLAlchemyError as error:
         raise OSError(
@@ -56,16 +54,23 @@ def open_instance(project: Project) -> Iterator[dg.DagsterInstance]:
 
 def _prepare_home(home: Path, settings: dict[str, Any]) -> None:
     """Dagster reads only the `dagster.yaml` in its home. A new home appears with its databases whole."""
-    text = yaml.safe_dump(settings | {"telemetry": {"enabled": False}})
     if not home.exists():
         with staged(home) as draft:
             draft.mkdir()
-            (draft / "dagster.yaml").write_text(text, encoding="utf-8")
+            _write_settings(draft, settings)
             with dg.DagsterInstance.from_config(str(draft)) as instance:
                 instance.get_runs(limit=1)
                 instance.all_asset_keys()
                 instance.all_instigator_state()
+    _write_settings(home, settings)
+
+
+def _write_settings(home: Path, settings: dict[str, Any]) -> None:
+    from timescore_assets.defs.storage import storage_settings
+
+    storage = {} if "storage" in settings else storage_settings(home)
     with staged(home / "dagster.yaml") as draft:
+        text = yaml.safe_dump(storage | settings | {"telemetry": {"enabled": False}})
         draft.write_text(text, encoding="utf-8")
 
 
