@@ -56,9 +56,9 @@ def test_a_wheel_runs_the_demo_and_caches_kernels_outside_a_read_only_package(tm
 def test_an_install_from_git_has_the_public_data_sets(tmp_path):
     if not (ROOT / ".git").exists():
         unavailable("needs a git checkout")
-    installed(f"timescore @ git+{ROOT.as_uri()}", tmp_path)
-    run(tmp_path / "venv/bin/timescore", "init", "project", "--public", cwd=tmp_path)
-    found = {path.parent.name for path in (tmp_path / "project/data").glob("*/*/dataset.toml")}
+    packages = installed(f"timescore @ git+{ROOT.as_uri()}", tmp_path)
+    run(tmp_path / "venv/bin/timescore", "init", "project", cwd=tmp_path)
+    found = {path.parent.name for path in packages.glob("timescore_assets/template/data/*/*/dataset.toml")}
     assert found == {"GSE122380", "roadmap", "liu"}
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import timescore as ts
 from tests.assets import geo_mock
 from tests.assets.projects import (
     cohort,
@@ -25,7 +26,7 @@ from timescore_assets.defs.instance import open_instance
 from timescore_assets.operations.add import add_dataset
 from timescore_assets.operations.demo import make_demo
 from timescore_assets.project.layout import Project
-from timescore_core.errors import TimescoreError
+from timescore_core.errors import TimescoreError, Unobtainable
 
 REPOSITORY = Path(__file__).parents[2]
 
@@ -73,19 +74,34 @@ def test_the_demo_stays_out_of_a_real_project(tmp_path):
 def test_the_public_project_dates_liu_on_gse122380(tmp_path, monkeypatch):
     monkeypatch.setenv("TIMESCORE_MIRROR", str(shared("downloads")))
     command("init", tmp_path, "--public")
-    assert files(tmp_path / "data") == files(REPOSITORY / "data")
+    given = files(tmp_path / "data")
+    assert given.items() > files(REPOSITORY / "data").items()
+    assert "has it already" in command("add", "compendium", "cultures", "--project", tmp_path).stderr
     (tmp_path / "timescore.toml").write_text("report = false")
     run(tmp_path)
-    assert files(tmp_path / "data") == files(REPOSITORY / "data")
+    assert files(tmp_path / "data") == given
+    checked = ts.check(tmp_path / "data/cohorts/liu", reference="GSE122380", project=tmp_path).table
+    judged = sql(tmp_path, "SELECT sample_id, verdict, reasons, identity FROM verdicts ORDER BY 1")
+    assert judged == sorted(checked["sample_id", "verdict", "reasons", "identity"].rows())
+    assert sql(tmp_path, "SELECT DISTINCT compendium FROM verdicts") == [("cultures",)]
     assert sql(tmp_path, "SELECT count(*) FROM folds") == [(13,)]
     assert sql(tmp_path, "SELECT count(predicted_time) FROM scores") == [(32,)]
     days = dict(sql(tmp_path, "SELECT observed_time, avg(predicted_time) FROM scores GROUP BY 1"))
     assert detail(tmp_path, "liu").endswith("At an end of it, and possibly beyond: 24.")
     assert 3 < days[4] < 4 and days[30] >= 13
-    assert sql(tmp_path, "SELECT arg_max(signature, score) FROM physioscores WHERE contrast = '30'") == [
-        ("heart",)
-    ]
+    top = "SELECT compendium, arg_max(signature, score) FROM physioscores WHERE contrast = '30' GROUP BY 1"
+    assert dict(sql(tmp_path, top)) == {"roadmap": "heart", "cultures": "cardiac"}
     assert run(tmp_path) == 0
+
+
+def test_the_public_project_is_made_even_if_the_catalogue_cannot_be_had(tmp_path, monkeypatch):
+    def refuse(entry):
+        raise Unobtainable(f"'{entry.name}' cannot be built.")
+
+    monkeypatch.setattr("timescore_assets.operations.add.built", refuse)
+    with pytest.warns(ts.TimescoreWarning, match="timescore add compendium cultures.*cannot be built"):
+        ts.init(tmp_path, public=True)
+    assert files(tmp_path / "data") == files(REPOSITORY / "data")
 
 
 def test_a_folder_that_is_no_project_is_left_alone(tmp_path):

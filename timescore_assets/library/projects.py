@@ -13,7 +13,7 @@ from timescore_assets.library.outputs import require_safe, write_table
 from timescore_assets.project.layout import TEMPLATE, Project
 from timescore_assets.project.settings import OPTIONS, Kind, Settings
 from timescore_assets.project.state_files import is_locked, locked
-from timescore_core.errors import TimescoreError, listing, suggestion
+from timescore_core.errors import TimescoreError, Unobtainable, listing, suggestion
 from timescore_core.files.storage import staged
 
 if TYPE_CHECKING:
@@ -34,7 +34,9 @@ def demo(folder: NewFolder = "demo") -> pl.DataFrame:
 def init(
     folder: NewFolder = ".",
     *,
-    public: Annotated[bool, Flag("Add the three public data sets.", None, bool)] = False,
+    public: Annotated[
+        bool, Flag("Add three public data sets, and the cell types of check.", None, bool)
+    ] = False,
 ) -> None:
     """Make a project. Whatever the folder already holds is kept."""
     project = Project.create(Path(folder))
@@ -42,6 +44,13 @@ def init(
         if not (target := project.root / dataset.relative_to(TEMPLATE)).exists():
             with staged(target) as draft:
                 shutil.copytree(dataset, draft, copy_function=shutil.copyfile)
+    if public and not (project.data / "compendia" / "cultures").exists():
+        try:
+            add("compendium", "cultures", project=folder)
+        except Unobtainable as error:
+            tell(
+                [f"Until you do 'timescore add compendium cultures', verdicts rest on adult tissues. {error}"]
+            )
     advice = "Do 'timescore run' there." if public else "Put data sets in data/, or use 'timescore add'."
     say(f"{project.root} is a project. {advice}")
 

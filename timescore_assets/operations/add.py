@@ -1,12 +1,13 @@
 """Copies a data set or a ready model into a project, whole and checked, or not at all."""
 
+import filecmp
 import shutil
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import polars as pl
 
-from timescore_assets.catalogue.cache import built
+from timescore_assets.catalogue.cache import built, cached
 from timescore_assets.catalogue.entries import entries, find_entry
 from timescore_assets.project.datasets import find_datasets, stem
 from timescore_assets.project.layout import Project
@@ -53,8 +54,11 @@ def add_dataset(
             raise TimescoreError(
                 f"{source} is fitted already, so --{unused[0].replace('_', '-')} cannot apply."
             )
-        name = _free_name(project, kind, name or (entry.name if entry else origin.resolve().name))
+        name = name or (entry.name if entry else origin.resolve().name)
         target = project.data / FOLDERS[kind] / name
+        if entry and not given and is_ready_model(target, kind) and _is_copy(target, cached(entry), kind):
+            return target, ("The project has it already.",)
+        _free_name(project, kind, name)
         return target, _install(built(entry) if entry else origin, kind, target, given)
     usual_name, settings = _recognise(source, kind)
     settings = check_settings(settings | given, kind)
@@ -87,6 +91,11 @@ def add_dataset(
         except TimescoreError as error:
             raise TimescoreError(str(error).replace(str(draft), source)) from error
     return target, notes
+
+
+def _is_copy(own: Path, model: Path | None, kind: Kind) -> bool:
+    names = (f"{kind}.json", f"{kind}.npz")
+    return model is not None and all(filecmp.cmp(own / name, model / name, shallow=False) for name in names)
 
 
 def _install(model: Path, kind: Kind, target: Path, settings: Settings) -> tuple[str, ...]:
