@@ -1,6 +1,7 @@
-"""Each step's fingerprint and a summary of its results, for a project that has every asset.
+"""Each step's fingerprint and a summary of its results, for a project that has every asset; and each
+catalogue entry's, with a summary of what its method makes of simulated labs.
 
-    python -m tests.assets.recorded    # records the steps whose fingerprints changed
+    python -m tests.assets.recorded    # records those whose fingerprints changed
 
 A summary is a digest of what is exact, such as names and wording, and then a few sums of the numbers. It does
 not depend on the order of rows, or on the last digits, in which processors differ.
@@ -21,12 +22,22 @@ from unittest.mock import patch
 import numpy as np
 import polars as pl
 
-from tests.assets.projects import COURSE, GENES, course, plan, put, run
+from tests.assets.projects import COURSE, DAYS, GENES, course, plan, put, run
+from timescore_assets.catalogue.building import fitted
+from timescore_assets.catalogue.entries import Entry, entries
 from timescore_assets.project.layout import Project
+from timescore_core.genes.table import POSITION_TABLE
 from timescore_core.report import plate
-from timescore_core.simulate import simulate_atlas, simulate_cohort
+from timescore_core.simulate import (
+    GERM_LAYERS,
+    simulate_atlas,
+    simulate_cohort,
+    simulate_lab,
+    simulate_stages,
+)
 
 RECORD = Path(__file__).with_name("recorded.json")
+ENTRY = "catalogue entry"
 COMMAND = "python -m tests.assets.recorded"
 
 _NUMBER = re.compile(r"-?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?")
@@ -58,6 +69,34 @@ def present_results(root):
     return {f"{step.dataset.label}: {step.node.key[-1]}": _summary(step) for step in steps}
 
 
+def present_entries(root):
+    """Five labs and 2,500 human genes are enough for every part of a compendium."""
+    genes = tuple(pl.read_parquet(POSITION_TABLE)["entrez"].sort().cast(pl.String)[:10_000:4])
+    atlases = {lab: simulate_stages(len(genes), 1, seed) for seed, lab in enumerate("abcde")}
+    courses = {
+        lab: simulate_lab(lab, 1 + n / 10, "heart", len(genes), 2, DAYS) for n, lab in enumerate("abc")
+    }
+    precursors = [f"{later}={earlier}" for later, earlier in GERM_LAYERS.items()]
+    for kind, studies, options in (
+        ("compendium", atlases, {"by": "tissue", "precursor": precursors}),
+        ("reference", courses, {"lineage": "heart", "group": "cell_line"}),
+    ):
+        human = {lab: replace(one, genes=genes, values=one.values * 100) for lab, one in studies.items()}
+        fitted(Entry(kind, kind, 1, "", options, "compendium"), human, root / "compendium").save(root / kind)
+    made = {
+        folder.name: _files(folder, (path.name for path in folder.iterdir() if path.suffix != ".tsv"))
+        for folder in root.iterdir()
+    }
+    return {
+        f"{ENTRY} {name}": {"fingerprint": entry.fingerprint, **made[entry.kind]}
+        for name, entry in entries().items()
+    }
+
+
+def all_results(root):
+    return present_results(root / "project") | present_entries(root / "entries")
+
+
 def unversioned(recorded, present):
     """What to say if a step has the recorded fingerprint, and other results."""
     lines = []
@@ -66,7 +105,10 @@ def unversioned(recorded, present):
         parts = [part for part in old | new if not _agree(part, old.get(part), new.get(part))]
         if parts and "fingerprint" not in parts:
             lines.append(f"  {name} ({', '.join(parts[:5])})")
-    advice = "These results changed, yet projects would keep the old ones: raise code_version."
+    advice = (
+        "These results changed, yet users would keep the old ones: raise code_version, or an entry's "
+        "revision in catalogue/entries.toml."
+    )
     return (
         "\n".join([advice, f"That renews the later steps too. Then do '{COMMAND}'.", *lines]) if lines else ""
     )
@@ -108,8 +150,13 @@ def _summary(step):
     assert step.done, step.failure
     said = json.dumps([step.record[key] for key in ("facts", "notes", "checks", "declined")])
     found = {"fingerprint": step.fingerprint, "headline": step.record["headline"], "said": _text(said)}
-    for name in sorted(step.record["files"]):
-        path = step.folder / name
+    return found | _files(step.folder, step.record["files"])
+
+
+def _files(folder, names):
+    found = {}
+    for name in sorted(names):
+        path = folder / name
         if path.suffix == ".parquet":
             found[name] = _table(pl.read_parquet(path))
         elif path.suffix == ".npz":
@@ -156,4 +203,4 @@ def _rounded(value):
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
-        record(present_results(Path(folder)))
+        record(all_results(Path(folder)))

@@ -16,11 +16,16 @@ from timescore_core.studies.study import Study
 
 def build(entry: Entry, judge: Path | None = None) -> Compendium | Fit:
     """`judge` is the folder of a reference's compendium."""
+    return fitted(entry, source_studies(entry), judge)
+
+
+def fitted(entry: Entry, studies: dict[str, Study], judge: Path | None) -> Compendium | Fit:
+    """The method, which an entry's `revision` stands for."""
     settings = check_settings(entry.options, entry.kind)
     if entry.kind == "compendium":
-        compendium = build_compendium(source_studies(entry), make_options(SignatureOptions, settings))
+        compendium = build_compendium(studies, make_options(SignatureOptions, settings))
         return replace(compendium, caveats=_caveats(entry), lacking=entry.lacking)
-    fit = fit_reference(source_studies(entry), make_options(FitOptions, settings))
+    fit = fit_reference(studies, make_options(FitOptions, settings))
     reference = replace(fit.reference, caveats=_caveats(entry))
     if judge and entry.compendium:
         reference = reference.judged_by(entry.compendium, Compendium.load(judge).require_profiles())
