@@ -14,7 +14,7 @@ from tests.manual import blocks
 from timescore_assets.project.layout import Project
 from timescore_assets.sources import downloads
 from timescore_assets.sources.geo import bucket
-from timescore_assets.sources.loading import load_study, raw_tables
+from timescore_assets.sources.loading import geo_tables, load_study
 from timescore_core.errors import TimescoreError
 
 COUNTS = "GSE201926_raw_counts_GRCh38.p13_NCBI.tsv.gz"
@@ -114,7 +114,7 @@ def test_an_array_series_is_collapsed_by_its_platform(geo, load, tmp_path):
     assert study.values[study.genes.index("ADARB1"), 1] == 5.13538599
     family = load_study(real.shared("formats", "GSE19161_family.soft.gz"), {})
     assert sorted(family.genes) == sorted(study.genes)
-    tables = raw_tables(tmp_path / "cohort", {"geo": "GSE19161"}, tmp_path / "cache")
+    tables = geo_tables(tmp_path / "cohort", {"geo": "GSE19161"}, tmp_path / "cache")
     assert (tables["geo_samples"].height, tables["geo_platform"].height) == (61, 658)
     assert ("geo_accession", "GSE19161") in tables["geo_series"].rows()
 

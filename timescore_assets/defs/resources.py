@@ -13,7 +13,7 @@ import polars as pl
 from timescore_assets.project.datasets import Dataset
 from timescore_assets.project.layout import Project
 from timescore_assets.registry.models import Registry
-from timescore_assets.sources.loading import load_chunks, load_part, raw_tables
+from timescore_assets.sources.loading import geo_tables, load_chunks, load_part
 from timescore_assets.store.cache import Store
 from timescore_assets.store.steps import Interruption
 from timescore_assets.store.warehouse import Warehouse
@@ -39,7 +39,7 @@ class Downloads(dg.ConfigurableResource["Downloads"]):
             raise
 
     def geo_tables(self, dataset: Dataset) -> dict[str, pl.DataFrame]:
-        return {} if dataset.parts else raw_tables(dataset.path, dataset.settings, Path(self.folder))
+        return {} if dataset.parts else geo_tables(dataset.path, dataset.settings, Path(self.folder))
 
     def _part(self, dataset: Dataset, name: str) -> Study:
         part, paths = dataset.parts[name], [part.path for part in dataset.parts.values()]

@@ -1,14 +1,18 @@
 """Each step's fingerprint, and whether it is done. The commands, the sensor and the assets all ask here."""
 
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 
 from timescore_assets.freshness.graph import lay_out
+from timescore_assets.project.checksums import is_settled
 from timescore_assets.project.datasets import Dataset, find_datasets, scan_dataset
 from timescore_assets.project.layout import Project
 from timescore_assets.project.names import FOLDERS, Model, fingerprint
 from timescore_assets.project.settings import Kind
+from timescore_assets.registry.history import History
 from timescore_assets.registry.models import Registry
 from timescore_assets.store.cache import Store, read_failure, read_record
 from timescore_assets.store.declarations import AssetGroup
@@ -41,9 +45,25 @@ class Plan:
         self.names = {kind: list(paths) for kind, paths in self._paths.items()}
         self.nodes = cache(lambda kind, owner: lay_out(self._groups[kind], owner, self.names))
         self._dataset = cache(lambda kind, name: scan_dataset(project, kind, name, self._paths[kind][name]))
+        self._began, self._earlier = time.time(), dict[str, Recipe]()
 
     def anew(self) -> "Plan":
-        return Plan(self.project, self._groups.values(), self.store, self.registry)
+        """As it is now. Under the same models, a cohort that has lain still is not read again."""
+        plan = Plan(self.project, self._groups.values(), self.store, self.registry)
+        if "recipes" in vars(self) and self._versions == plan._versions:
+            cohorts = (recipe for recipe in self.recipes if recipe.dataset.kind == "cohort")
+            plan._earlier = {one.dataset.name: one for one in cohorts if self._has_lain_still(one.dataset)}
+        return plan
+
+    @property
+    def _versions(self) -> dict[Model, History]:
+        return {model: self.history(model) for model in self.models}
+
+    def _has_lain_still(self, dataset: Dataset) -> bool:
+        paths = (*dataset.files, self.store.home((dataset.kind, dataset.name)))
+        with suppress(OSError):
+            return bool(dataset.files) and all(is_settled(path.stat(), self._began) for path in paths)
+        return False
 
     @property
     def models(self) -> list[Model]:
@@ -69,6 +89,8 @@ class Plan:
         return frozenset(node.key for node in self.graph)
 
     def recipe(self, kind: Kind, name: str) -> Recipe:
+        if kind == "cohort" and name in self._earlier:
+            return self._earlier[name]
         dataset, nodes = self._dataset(kind, name), self.nodes(kind, None if kind == "cohort" else name)
         if dataset.arriving:
             return Recipe(dataset, (), ())

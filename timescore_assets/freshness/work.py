@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache
 
 from timescore_assets.freshness.plan import Plan, Recipe
 from timescore_assets.project.datasets import Dataset
@@ -45,8 +46,9 @@ def pending_work(
 
 def first_work(recipe: Recipe, store: Store, retry: bool, tried: Container[str] = ()) -> Work | None:
     ready: list[Step] = []
+    outcomes = store.shown(recipe.dataset)
     for step in (step for step in recipe.steps if step.outcome not in tried):
-        shown = store.shown(step.node, recipe.dataset.name)
+        shown = outcomes.get(step.node.key[-1])
         if step.done:
             is_wanted = shown != step.outcome
         elif all(need.done or need in ready for need in step.needs):
@@ -74,14 +76,18 @@ class Unused:
 def unreported(plan: Plan) -> Iterator[Unused]:
     """Those that Dagster has not been told of. They wait for the scores, when the champions are known."""
     models = {recipe.model.node.key: recipe.model.data_version for recipe in plan.recipes if recipe.model}
+
+    @cache
+    def due(node: Node) -> tuple[dict[tuple[str, ...], str], str | None]:
+        inputs = {key: models.get(key, "") for key in node.upstream if key in plan.keys}
+        is_shown = node.key in plan.keys
+        return inputs, fingerprint(node.asset.code_version, [*inputs.items()]) if is_shown else None
+
     for recipe in plan.recipes:
-        name = recipe.dataset.name
+        name, shown = recipe.dataset.name, plan.store.shown(recipe.dataset)
         for node in recipe.unused:
-            inputs = {key: models.get(key, "") for key in node.upstream if key in plan.keys}
-            outcome = (
-                fingerprint(node.asset.code_version, [*inputs.items()]) if node.key in plan.keys else None
-            )
-            if plan.store.shown(node, name) != outcome:
+            inputs, outcome = due(node)
+            if shown.get(node.key[-1]) != outcome:
                 work = first_work(recipe, plan.store, retry=False)
                 if not work or work.phase == Phase.SLOW:
                     yield Unused(node, name, inputs, outcome)

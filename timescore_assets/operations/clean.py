@@ -18,7 +18,7 @@ def clean_project(project: Project, dry_run: bool) -> dict[Path, int]:
         used = {step.folder for recipe in plan.recipes for step in recipe.steps}
         sizes = {
             folder: sum(stamp[0] for stamp in record["files"].values())
-            for folder in plan.store.records()
+            for folder in map(Path, plan.store.records())
             if folder not in used
             and not is_history(folder)
             and (record := read_json(folder / RECORD, "files"))

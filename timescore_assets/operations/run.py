@@ -6,7 +6,7 @@ import dagster as dg
 
 from timescore_assets.defs import instance as history
 from timescore_assets.defs.groups import plan_of
-from timescore_assets.freshness.work import Phase, pending_work, unreported
+from timescore_assets.freshness.work import Phase, Work, pending_work, unreported
 from timescore_assets.project.layout import Project
 from timescore_assets.project.state_files import is_locked, locked
 from timescore_assets.publishing.results import Publication, publish
@@ -16,11 +16,13 @@ def run_project(project: Project) -> tuple[Publication, int]:
     """What stands afterwards, and the number of runs that it took."""
     tried, runs = set[str](), 0
     with locked(project.state, "run", "Waiting for another 'timescore run' in this project."):
-        published, under_way = publish(plan_of(project)), project.state / "under_way"
-        plan = published.plan
+        plan, under_way = plan_of(project), project.state / "under_way"
+        batch = pending_work(plan.recipes, plan.store, retry=True)
+        # Outdated results are withdrawn before the work begins. A new cohort has none.
+        published = None if batch and all(_is_newcomer(project, work) for work in batch) else publish(plan)
         # While it is served, an asset may have been wiped in the UI, and only Dagster's history would say so.
         is_due = under_way.exists() or is_locked(project.state, "serve") or any(unreported(plan))
-        if not (is_due or pending_work(plan.recipes, plan.store, retry=True)):
+        if published and not (batch or is_due):
             return published, 0
         under_way.touch()  # so that the next run closes any that a kill leaves open
         with history.open_instance(project) as instance:
@@ -45,7 +47,11 @@ def run_project(project: Project) -> tuple[Publication, int]:
                 published = publish(plan)
                 history.match_plan(instance, plan := published.plan)
         under_way.unlink()
-    return published, runs
+    return published or publish(plan), runs
+
+
+def _is_newcomer(project: Project, work: Work) -> bool:
+    return work.dataset.kind == "cohort" and not (project.results / work.dataset.results_folder).exists()
 
 
 def _job(project: Project) -> tuple[dg.JobDefinition, set[dg.AssetKey]]:

@@ -1,5 +1,6 @@
 """Checksums of files, remembered so that an unchanged file is read once."""
 
+import os
 import time
 from collections.abc import Mapping
 from functools import lru_cache
@@ -16,18 +17,25 @@ class StillWriting(Exception):
     """Another process has one of the files open for writing."""
 
 
+def identity(stat: os.stat_result) -> tuple[int, ...]:
+    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino
+
+
+def is_settled(stat: os.stat_result, by: float | None = None) -> bool:
+    """Whether its last change was safely before that time, or now."""
+    return (by or time.time()) - stat.st_ctime > _SETTLED_SECONDS
+
+
 def checksums(files: Mapping[str, Path], memory: Path) -> dict[str, str]:
     """The SHA-256 of each labelled file. `memory` keeps those of the last call."""
     known = read_json(memory)
     found, settled = {}, {}
     for label, path in files.items():
         stat = path.stat()
-        identity = [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino]
-        is_settled = time.time() - stat.st_ctime > _SETTLED_SECONDS
-        last = known.get(label)
-        found[label] = last[-1] if isinstance(last, list) and last[:-1] == identity else _read(path)
-        if is_settled:
-            settled[label] = [*identity, found[label]]
+        now, last, can_keep = list(identity(stat)), known.get(label), is_settled(stat)
+        found[label] = last[-1] if isinstance(last, list) and last[:-1] == now else _read(path)
+        if can_keep:
+            settled[label] = [*now, found[label]]
     if settled != known:
         write_json(memory, settled)
     return found

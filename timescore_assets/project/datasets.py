@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from dataclasses import dataclass, field, fields
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,7 @@ class Dataset:
     arriving: str | None = None  # why it is not whole yet
     is_ready: bool = False  # it is a fitted model, and has no data
     parts: dict[str, Part] = field(default_factory=dict)  # by name, when it has several
+    files: tuple[Path, ...] = ()  # all that were looked at
 
     @property
     def label(self) -> str:
@@ -64,7 +66,7 @@ class Dataset:
 
     def chosen(self, *classes: type) -> dict[str, Any]:
         """The settings of these options classes, with a file's checksum in place of its path."""
-        names = {option.name for cls in classes for option in fields(cls)} & self.settings.keys()
+        names = _names(classes) & self.settings.keys()
         return {name: self.checksums.get(_named_by(name), self.settings[name]) for name in sorted(names)}
 
 
@@ -105,7 +107,7 @@ def scan_dataset(project: Project, kind: Kind, name: str, path: Path) -> Dataset
         settings = (project.config.criteria if kind in ("cohort", "standard") else {}) | with_implied(
             read_settings(path, kind)
         )
-        files.pop(SETTINGS_FILE, None)
+        own = [files.pop(SETTINGS_FILE, path), path]
         files |= {_named_by(key): value for key, value in settings.items() if isinstance(value, Path)}
         parts = {
             printable(part.name if part != path else name): Part(
@@ -126,7 +128,8 @@ def scan_dataset(project: Project, kind: Kind, name: str, path: Path) -> Dataset
     except (TimescoreError, OSError) as error:
         return Dataset(kind, name, path, {}, {}, changed_at, project.config.report, explain(project, error))
     report, is_ready = settings.get("report", project.config.report), is_ready_model(path, kind)
-    return Dataset(kind, name, path, settings, found, changed_at, report, is_ready=is_ready, parts=parts)
+    about: dict[str, Any] = {"is_ready": is_ready, "parts": parts, "files": (*own, *files.values())}
+    return Dataset(kind, name, path, settings, found, changed_at, report, **about)
 
 
 def explain(project: Project, error: Exception) -> str:
@@ -144,6 +147,11 @@ def _files(dataset: Path) -> dict[str, Path]:
         for path in visible_files(dataset)
         if not is_ignored(path.name) or path.name in (SETTINGS_FILE, *models) or path.name.endswith(_PARTIAL)
     }
+
+
+@cache
+def _names(classes: tuple[type, ...]) -> set[str]:
+    return {option.name for cls in classes for option in fields(cls)}
 
 
 def _named_by(key: str) -> str:

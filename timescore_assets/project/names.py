@@ -15,10 +15,11 @@ FOLDERS: dict[Kind, str] = {
     "standard": "standards",
     "cohort": "cohorts",
 }
+_as_json = json.JSONEncoder(sort_keys=True).encode
 
 
 def fingerprint(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
+    return hashlib.sha256(_as_json(parts).encode()).hexdigest()[:20]
 
 
 def slug(name: str) -> str:

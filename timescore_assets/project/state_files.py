@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -15,13 +16,14 @@ Lock: TypeAlias = Literal["serve", "run", "slow", "step", "fetch", "publish", "s
 
 def write_json(path: Path, value: object) -> None:
     with staged(path) as draft:
-        draft.write_text(json.dumps(value, indent=1) + "\n", encoding="utf-8")
+        draft.write_text(json.dumps(value) + "\n", encoding="utf-8")
 
 
-def read_json(path: Path, *keys: str) -> dict[str, Any]:
+def read_json(path: str | PathLike[str], *keys: str) -> dict[str, Any]:
     """Empty if the file is missing or damaged, or lacks one of the keys: what it held is worked out again."""
     try:
-        found = json.loads(path.read_bytes())
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123  (a Path costs more than a small file)
+            found = json.loads(file.read().decode())
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return {}
     return found if isinstance(found, dict) and found.keys() >= set(keys) else {}

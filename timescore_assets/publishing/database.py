@@ -1,15 +1,23 @@
-"""`results/timescore.duckdb`, built anew each time and swapped in, so that no reader is in the way."""
+"""`results/timescore.duckdb`, updated in a copy and swapped in, so that no reader is in the way."""
 
 import glob
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
+from typing import TypeAlias
 
 import duckdb
 import polars as pl
 
+from timescore_assets.project.names import fingerprint
+from timescore_assets.store.cache import read_record, whole_folder
 from timescore_assets.store.warehouse import duckdb_settings
 
+DATABASE = "timescore.duckdb"
 FORMAT_VERSION = 1
 _STORAGE = {"default_block_size": "16384", "storage_compatibility_version": "v1.2.0"}  # the oldest reader
 
@@ -73,60 +81,127 @@ _SAMPLES = "kind TEXT, name TEXT, sample_id TEXT, fields STRUCT(key TEXT, value 
 _CHUNK = "kind TEXT, name TEXT, chunk BIGINT"
 
 
-def build_database(
-    scratch: Path,
-    files: Mapping[str, Sequence[Path]],
+@dataclass(frozen=True)
+class Rows:
+    """What one step gives to one table."""
+
+    fingerprint: str  # the step's, which each row names
+    file: str
+    sha256: str
+
+
+Select: TypeAlias = Callable[[Sequence[Rows]], str]
+Held: TypeAlias = dict[str, list[str]]  # by step: the checksums of its file and of its columns
+
+
+def update_database(
+    folder: Path,
+    rows: Mapping[str, Sequence[Rows]],
+    raw: Mapping[str, Rows],
     catalogue: Mapping[str, pl.DataFrame],
-    raw: Mapping[str, Path],
-) -> bytes:
-    """From each table's Parquet files, the tables that describe the project, and the raw GEO tables."""
-    shutil.rmtree(scratch, ignore_errors=True)  # of a process that was killed
-    scratch.mkdir()
-    try:
-        with duckdb.connect(scratch / "timescore.duckdb", config=duckdb_settings() | _STORAGE) as database:
-            database.execute("BEGIN")
+) -> Path:
+    """From the steps' tables, the raw GEO tables, and those that describe the project.
+
+    `folder` keeps the last database with a record of what it holds, so only the difference is read.
+    """
+    design = fingerprint(version("timescore"), duckdb.__version__, TABLES, _SAMPLES)
+    last = read_record(folder)
+    before = last["tables"] if last.get("design") == design else {}
+    sources: dict[str, tuple[Select, Sequence[Rows]]] = {
+        **{name: (partial(_select, columns), rows.get(name, ())) for name, columns in TABLES.items()},
+        "samples": (_samples, rows.get("samples", ())),
+        **{f"raw.{_quoted(name)}": (_parquet, [one]) for name, one in raw.items()},
+    }
+    with whole_folder(folder) as (draft, record):
+        if before:
+            shutil.copyfile(folder / DATABASE, draft / DATABASE)
+        with connected(draft / DATABASE) as database:
+            database.execute("BEGIN; CREATE SCHEMA IF NOT EXISTS raw")
+            for name in before.keys() - {*sources, *VIEWS}:
+                database.execute(f"DROP TABLE {name}")
+            held = {name: _update(database, name, *sources[name], before.get(name)) for name in sources}
             for name, table in catalogue.items():
                 database.register("frame", table.to_arrow())
-                database.execute(f"CREATE TABLE {name} AS FROM frame")
-            for statement in _statements(files, raw):
-                database.execute(statement)
-            database.execute("COMMIT; CHECKPOINT")
-        return (scratch / "timescore.duckdb").read_bytes()
+                database.execute(f"CREATE OR REPLACE TABLE {name} AS FROM frame")
+            database.execute(
+                f"CREATE OR REPLACE TABLE timescore AS SELECT {FORMAT_VERSION} AS format_version"
+            )
+            for name, columns in VIEWS.items():
+                held[name] = _contents(parts := rows.get(name, ()), before.get(name, {}))
+                view = _select(columns, parts, alike=len(_layouts(held[name])) == 1)
+                database.execute(f"CREATE OR REPLACE VIEW {name} AS {view}")
+            database.execute(f"CREATE OR REPLACE VIEW expression AS {_expression(rows)}; COMMIT; CHECKPOINT")
+        record |= {"design": design, "tables": held}
+    return folder / DATABASE
+
+
+@contextmanager
+def connected(file: Path, read_only: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
+    try:
+        with duckdb.connect(file, read_only, duckdb_settings() | _STORAGE) as database:
+            yield database
     except duckdb.Error as error:
-        raise OSError(f"results/timescore.duckdb could not be written: {error}") from error
-    finally:
-        shutil.rmtree(scratch)
+        raise OSError(f"results/{DATABASE} could not be written: {error}") from error
 
 
-def _statements(files: Mapping[str, Sequence[Path]], raw: Mapping[str, Path]) -> list[str]:
-    def rows(name: str, columns: str) -> str:
-        return _rows(f"{columns}, fingerprint TEXT", files.get(name, ()))
-
-    values = _rows(f'{_CHUNK}, sample_id TEXT, "values" DOUBLE[]', files.get("chunk_values", ()), alike=True)
-    genes = _rows(f"{_CHUNK}, genes TEXT[]", files.get("chunk_genes", ()), alike=True)
-    return [
-        f"CREATE TABLE timescore AS SELECT {FORMAT_VERSION} AS format_version",
-        *(f"CREATE TABLE {name} AS {rows(name, columns)}" for name, columns in TABLES.items()),
-        *(f"CREATE VIEW {name} AS {rows(name, columns)}" for name, columns in VIEWS.items()),
-        f"""CREATE TABLE samples AS SELECT kind, name, sample_id, map_from_entries(fields) AS fields, total
-            FROM ({rows("samples", _SAMPLES)})""",
-        f"""CREATE VIEW expression AS SELECT kind, name, sample_id, gene_id, nullif(value, 'NaN') AS value
-            FROM (SELECT kind, name, sample_id, unnest(genes) AS gene_id, unnest("values") AS value
-                  FROM ({values}) JOIN ({genes}) USING (kind, name, chunk))""",
-        "CREATE SCHEMA raw",
-        *(f"CREATE TABLE raw.{_quoted(name)} AS FROM {_parquet([file])}" for name, file in raw.items()),
-    ]
+def _update(
+    database: duckdb.DuckDBPyConnection, name: str, select: Select, parts: Sequence[Rows], old: Held | None
+) -> Held:
+    """A table's columns are those of all its files, so it is made anew if they would change."""
+    now = _contents(parts, old or {})
+    if now == old:
+        return now
+    kept = {step for step in now if old and old.get(step) == now[step]}
+    if not (old and kept and _layouts(now) == _layouts(old)):
+        database.execute(f"CREATE OR REPLACE TABLE {name} AS {select(parts)}")
+        return now
+    if gone := old.keys() - kept:
+        database.execute(f"DELETE FROM {name} WHERE fingerprint IN ({', '.join(map(_literal, gone))})")
+    if new := [part for part in parts if part.fingerprint not in kept]:
+        database.execute(f"INSERT INTO {name} BY NAME {select(new)}")
+    return now
 
 
-def _rows(columns: str, files: Sequence[Path], alike: bool = False) -> str:
+def _contents(parts: Sequence[Rows], known: Held) -> Held:
+    def described(part: Rows) -> list[str]:
+        if (found := known.get(part.fingerprint)) and found[0] == part.sha256:
+            return found
+        with Path(part.file).open("rb") as file:
+            return [part.sha256, fingerprint(repr(pl.read_parquet_schema(file)))]
+
+    return {part.fingerprint: described(part) for part in parts}
+
+
+def _layouts(held: Held) -> set[str]:
+    return {layout for _, layout in held.values()}
+
+
+def _samples(parts: Sequence[Rows]) -> str:
+    columns = "kind, name, sample_id, map_from_entries(fields) AS fields, total, fingerprint"
+    return f"SELECT {columns} FROM ({_select(_SAMPLES, parts)})"
+
+
+def _expression(rows: Mapping[str, Sequence[Rows]]) -> str:
+    values = _select(f'{_CHUNK}, sample_id TEXT, "values" DOUBLE[]', rows.get("chunk_values", ()), alike=True)
+    genes = _select(f"{_CHUNK}, genes TEXT[]", rows.get("chunk_genes", ()), alike=True)
+    return f"""SELECT kind, name, sample_id, gene_id, nullif(value, 'NaN') AS value
+        FROM (SELECT kind, name, sample_id, unnest(genes) AS gene_id, unnest("values") AS value
+              FROM ({values}) JOIN ({genes}) USING (kind, name, chunk))"""
+
+
+def _select(columns: str, parts: Sequence[Rows], alike: bool = False) -> str:
     """Of files that are known to be `alike`, only the first is opened to learn the columns."""
-    empty = f"SELECT unnest(NULL::STRUCT({columns})) WHERE false"
-    return f"FROM ({empty}) UNION ALL BY NAME FROM {_parquet(files, alike)}" if files else empty
+    empty = f"SELECT unnest(NULL::STRUCT({columns}, fingerprint TEXT)) WHERE false"
+    return f"FROM ({empty}) UNION ALL BY NAME {_parquet(parts, alike)}" if parts else empty
 
 
-def _parquet(files: Sequence[Path], alike: bool = False) -> str:
-    paths = ", ".join("'" + glob.escape(str(file)).replace("'", "''") + "'" for file in files)
-    return f"read_parquet([{paths}], union_by_name = {not alike}, hive_partitioning = false)"
+def _parquet(parts: Sequence[Rows], alike: bool = False) -> str:
+    paths = ", ".join(_literal(glob.escape(part.file)) for part in parts)
+    return f"FROM read_parquet([{paths}], union_by_name = {not alike}, hive_partitioning = false)"
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
 
 
 def _quoted(name: str) -> str:

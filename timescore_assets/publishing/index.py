@@ -6,14 +6,16 @@ from collections.abc import Container
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 
 import polars as pl
+from duckdb import DuckDBPyConnection
 
 from timescore_assets.freshness.plan import Plan
 from timescore_assets.freshness.states import Standing
 from timescore_assets.project.addresses import Addresses
 from timescore_assets.project.state_files import read_json
-from timescore_assets.publishing.bundles import Bundles
+from timescore_assets.publishing.database import connected
 from timescore_assets.store.cache import RECORD
 from timescore_assets.store.steps import FILES, MODEL, Step
 from timescore_core.batches.dates import BatchDate, batch_dates, date_columns
@@ -25,24 +27,21 @@ from timescore_core.report.html import with_banner
 from timescore_core.report.index import IndexEntry, index_page, reference_figures
 
 
-def project_index(
-    plan: Plan, standings: list[Standing], unwritten: Container[str], bundles: Bundles
-) -> bytes:
+def project_index(plan: Plan, standings: list[Standing], unwritten: Container[str], file: Path) -> bytes:
     addresses = Addresses.of(plan.project)
     experiments = [found for model in plan.models if (found := plan.history(model).experiment)]
     links = {"Dagster": f"{addresses.dagster}/asset-groups"}
     links |= {"MLflow": addresses.runs(experiments[0])} if experiments else {}
-    files = [step.folder / "batch_means.parquet" for step in map(_verdicts, standings) if step]
-    means = bundles.read(files) if files else None
+    with connected(file, read_only=True) as database:
+        means, read = pl.DataFrame(database.table("batch_means")), _read_dates(database)
     cohorts = [one for one in standings if one.recipe.dataset.kind == "cohort"]
-    read = _read_dates(standings, bundles)
     dates = batch_dates({one.recipe.dataset.name: _sheet(one, read) for one in cohorts})
     entries = []
     for one in standings:
         entry = _entry(plan, one, one.recipe.dataset.results_folder not in unwritten)
         is_cohort = entry.kind == "cohort"
         entries.append(_dated(_with_verdicts(entry, one), one, dates[entry.name]) if is_cohort else entry)
-    return with_banner(index_page(entries, means), links)
+    return with_banner(index_page(entries, means if means.height else None), links)
 
 
 def _entry(plan: Plan, standing: Standing, is_written: bool) -> IndexEntry:
@@ -82,17 +81,14 @@ def _dated(entry: IndexEntry, standing: Standing, found: BatchDate) -> IndexEntr
     return replace(entry, date=_first_scored(standing))
 
 
-def _read_dates(standings: list[Standing], bundles: Bundles) -> dict[str, pl.DataFrame]:
+def _read_dates(database: DuckDBPyConnection) -> dict[str, pl.DataFrame]:
     """Each cohort's columns of dates, as they were read with its values."""
-    steps = (step for one in standings for step in one.recipe.steps if step.done)
-    files = [step.folder / "samples.parquet" for step in steps if "samples" in step.record["rows"]]
+    entries = "SELECT name, unnest(map_entries(fields), recursive := true) FROM samples WHERE kind = 'cohort'"
+    fields = pl.DataFrame(database.sql(entries))
+    keys = date_columns(pl.DataFrame(schema=fields["key"].unique().to_list()))
     sheets: dict[str, dict[str, list[str | None]]] = defaultdict(lambda: defaultdict(list))
-    if files:
-        fields = bundles.read(files).filter(kind="cohort").select("name", "fields").explode("fields")
-        fields = fields.unnest("fields").drop_nulls("key")
-        keys = date_columns(pl.DataFrame(schema=fields["key"].unique().to_list()))
-        for name, key, value in fields.filter(pl.col("key").is_in(keys)).rows():
-            sheets[name][key].append(value)
+    for name, key, value in fields.filter(pl.col("key").is_in(keys)).rows():
+        sheets[name][key].append(value)
     return {name: pl.DataFrame(own, dict.fromkeys(own, pl.String)) for name, own in sheets.items()}
 
 

@@ -73,21 +73,18 @@ def _summary(standing: Standing) -> list[object]:
 
 
 def _agrees(plan: Plan, name: str, entry: dict[str, Any], digest: str) -> bool:
-    folder = plan.project.results / name
+    folder = f"{plan.project.results}/{name}"  # a Path costs more than its stat
     return (
         entry.get("digest") == digest
-        and all(is_intact(folder / file, stamp) for file, stamp in entry["files"].items())
-        and all(os.path.lexists(folder / file) for file in entry["taken"])
+        and all(is_intact(f"{folder}/{file}", stamp) for file, stamp in entry["files"].items())
+        and all(os.path.lexists(f"{folder}/{file}") for file in entry["taken"])
     )
 
 
 def _project_files(plan: Plan, found: list[Standing], unwritten: Container[str]) -> Files:
-    from timescore_assets.publishing.bundles import Bundles
     from timescore_assets.publishing.index import project_index
-    from timescore_assets.publishing.tables import DATABASE, project_database
+    from timescore_assets.publishing.tables import project_database
 
-    bundles = Bundles(plan.project.state / "bundles")
-    database, warnings = project_database(plan, found, bundles)
-    index = project_index(plan, found, unwritten, bundles)
-    bundles.remove_unused()
-    return {DATABASE: database, "index.html": index}, warnings
+    database, warnings = project_database(plan, found)
+    index = project_index(plan, found, unwritten, database)
+    return {database.name: database.read_bytes(), "index.html": index}, warnings

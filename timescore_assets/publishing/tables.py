@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Container
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,9 @@ import polars as pl
 from timescore_assets.freshness.plan import Plan
 from timescore_assets.freshness.states import Standing
 from timescore_assets.project.names import FOLDERS, slug
-from timescore_assets.publishing.bundles import Bundles
-from timescore_assets.publishing.database import TABLES, build_database
-from timescore_assets.store.steps import MODEL, Step
+from timescore_assets.publishing.database import Rows, update_database
+from timescore_assets.store.steps import MODEL
 
-DATABASE = "timescore.duckdb"
 HISTORY = {"scores": "score_history", "physioscores": "physioscore_history"}
 
 
@@ -24,44 +23,43 @@ def is_history(folder: Path) -> bool:
     return folder.name.startswith((f"{MODEL}-", "timing_scores-", "physioscores-"))
 
 
-def project_database(plan: Plan, standings: list[Standing], bundles: Bundles) -> tuple[bytes, list[str]]:
+def project_database(plan: Plan, standings: list[Standing]) -> tuple[Path, list[str]]:
     """The file, and a warning for each earlier result that it lacks."""
-    planned = {step.folder: step for standing in standings for step in standing.recipe.steps}
-    current = [step for step in planned.values() if step.done]
-    records = plan.store.records({folder: step.record for folder, step in planned.items() if step.done})
+    planned = [step for standing in standings for step in standing.recipe.steps]
+    current = {str(step.folder): step.record for step in planned if step.done}
+    records = plan.store.records(current)
     stored = {folder: record for folder, record in records.items() if "step" in record}
-    files = defaultdict(list)
-    for step in current:
-        for name in step.record["rows"]:
-            files[name].append(step.folder / f"{name}.parquet")
-        for file in step.files("chunks"):
-            files[f"chunk_{file.stem}"].append(file)
+    rows, raw = defaultdict(list), dict[str, Rows]()
+    for folder, record in current.items():
+        for name in record["rows"]:
+            rows[name].append(_rows(folder, record, f"{name}.parquet"))
+        for file in sorted(name for name in record["files"] if name.startswith(("chunks/", "raw/"))):
+            part, name = _rows(folder, record, file), file.rpartition("/")[2].removesuffix(".parquet")
+            if file.startswith("chunks/"):
+                rows[f"chunk_{name}"].append(part)
+            else:  # DuckDB ignores case in names, so the second of two that differ only by it gets a suffix
+                name = f"{FOLDERS[record['kind']]}/{slug(record['name'])}/{name}".lower()
+                raw[f"{name}_{part.fingerprint}" if name in raw else name] = part
     for folder, record in stored.items():
         for name in HISTORY.keys() & record["rows"]:
-            files[HISTORY[name]].append(folder / f"{name}.parquet")
-    for name in files.keys() & {*TABLES, "samples"}:  # a view must read the files that last
-        files[name] = bundles.of(files[name])
-    lost = [f for f, record in records.items() if not record and is_history(f) and f not in planned]
+            rows[HISTORY[name]].append(_rows(folder, record, f"{name}.parquet"))
+    lost = {folder for folder in records if not records[folder]} - {str(step.folder) for step in planned}
     warnings = [
         f"{folder} is damaged. It is from earlier inputs, so it cannot be made again, and the database's "
         "history lacks it. Restore it from a backup, or delete it."
-        for folder in lost
+        for folder in sorted(lost)
+        if is_history(Path(folder))
     ]
-    catalogue = _catalogue(plan, standings, stored, {step.folder for step in current})
-    return build_database(plan.project.state / "database", files, catalogue, _raw(current)), warnings
+    catalogue = _catalogue(plan, standings, stored, current)
+    return update_database(plan.project.state / "database", rows, raw, catalogue), warnings
 
 
-def _raw(steps: list[Step]) -> dict[str, Path]:
-    """DuckDB ignores case in names, so the second of two that differ only by it gets a suffix."""
-    tables: dict[str, Path] = {}
-    for step, file in ((one, file) for one in steps for file in one.files("raw")):
-        name = f"{FOLDERS[step.dataset.kind]}/{slug(step.dataset.name)}/{file.stem}".lower()
-        tables[f"{name}_{step.fingerprint}" if name in tables else name] = file
-    return tables
+def _rows(folder: str, record: dict[str, Any], file: str) -> Rows:
+    return Rows(record["fingerprint"], f"{folder}/{file}", record["files"][file][-1])
 
 
 def _catalogue(
-    plan: Plan, standings: list[Standing], stored: dict[Path, dict[str, Any]], current: set[Path]
+    plan: Plan, standings: list[Standing], stored: dict[str, dict[str, Any]], current: Container[str]
 ) -> dict[str, pl.DataFrame]:
     present = [record for folder, record in stored.items() if folder in current]
     fitted = {(record["kind"], record["name"]) for record in stored.values() if record["step"] == MODEL}

@@ -72,8 +72,8 @@ class Registry(dg.ConfigurableResource["Registry"]):
 
     def history(self, model: Model) -> History:
         """In a shared registry, a model none of whose versions was fitted here is another project's."""
-        history, store = self.any_history(model), Store(state=self.state)
-        if self.uri and not any(store.folder(model, MODEL, v.fingerprint).is_dir() for v in history.versions):
+        history = self.any_history(model)
+        if self.uri and not any(self._stored(version, MODEL).is_dir() for version in history.versions):
             return History()
         if history.champion and str(history.champion.number) != history.tags.get(CHAMPION_TAG):
             with self.connected() as client:
@@ -109,8 +109,7 @@ class Registry(dg.ConfigurableResource["Registry"]):
                 f"Version {version.number} of {' '.join(version.model)} was not registered by Timescore. "
                 "Promote one that was."
             )
-        store = Store(state=self.state)
-        fitted, fetched = (store.folder(version.model, s, version.fingerprint) for s in (MODEL, "fetched"))
+        fitted, fetched = (self._stored(version, step) for step in (MODEL, "fetched"))
         if read_record(fitted):
             return fitted / MODEL
         with locked(Path(self.state), "fetch"):
@@ -126,6 +125,9 @@ class Registry(dg.ConfigurableResource["Registry"]):
             client.set_registered_model_alias(name, CHAMPION, str(version.number))
             if CHALLENGER in version.aliases:
                 client.delete_registered_model_alias(name, CHALLENGER)
+
+    def _stored(self, version: Version, step: str) -> Path:
+        return Store(state=self.state).folder(version.model, step, version.fingerprint)
 
     def _ask(self, client: "MlflowClient", model: Model) -> dict[str, Any]:
         named = f"name = '{self.model_name(model)}'"

@@ -35,7 +35,7 @@ def load_chunks(
     return read_chunks(*locate(dataset, settings, downloads), keep_probes=keep_probes)
 
 
-def raw_tables(
+def geo_tables(
     dataset: Path, settings: Mapping[str, Any], downloads: Path | None = None
 ) -> dict[str, pl.DataFrame]:
     """GEO's own tables, unchanged: `geo_series`, `geo_samples`, and for arrays `geo_platform`."""

@@ -1,9 +1,11 @@
 """The fingerprint store. A step is done when its folder has a record, and every file listed there."""
 
+import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,10 +13,12 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
+from timescore_assets.project.checksums import identity, is_settled
+from timescore_assets.project.datasets import Dataset
 from timescore_assets.project.names import FOLDERS, Model, slug
 from timescore_assets.project.state_files import read_json, write_json
 from timescore_assets.store.declarations import Output
-from timescore_assets.store.steps import Failure, Node, Step
+from timescore_assets.store.steps import Failure, Step
 from timescore_core.errors import naming
 from timescore_core.files.stamps import all_intact, stamps
 
@@ -28,12 +32,17 @@ class Store(dg.ConfigurableResource["Store"]):
     state: str  # the project's .timescore
 
     def folder(self, dataset: Model, step: str, fingerprint: str) -> Path:
-        return Path(self.state, "store", FOLDERS[dataset[0]], slug(dataset[1]), f"{step}-{fingerprint}")
+        return self.home(dataset) / f"{step}-{fingerprint}"
 
-    def records(self, known: Mapping[Path, dict[str, Any]] = {}) -> dict[Path, dict[str, Any]]:
+    def home(self, dataset: Model) -> Path:
+        return _home(self.state, dataset)
+
+    def records(self, known: Mapping[str, dict[str, Any]] = {}) -> dict[str, dict[str, Any]]:
         """Of every step's folder, current or not. A damaged one's is empty."""
-        folders = sorted(Path(self.state).glob("store/*/*/[!.]*/"), key=lambda folder: folder.parts)
-        return {folder: known.get(folder) or read_record(folder) for folder in folders}
+        homes = sorted(Path(self.state).glob("store/*/*/"))
+        found = (entry for home in homes for entry in sorted(os.scandir(home), key=lambda one: one.name))
+        folders = (entry.path for entry in found if entry.is_dir() and not entry.name.startswith("."))
+        return {folder: known.get(folder) or read_record(Path(folder)) for folder in folders}
 
     def compute(self, step: Step, make: Callable[[Path], Output]) -> Output:
         with whole_folder(step.folder) as (draft, record):
@@ -48,9 +57,14 @@ class Store(dg.ConfigurableResource["Store"]):
         write_json(failure_file(step.folder), vars(failure))
         self.mark_shown(step.node.key, step.dataset.name, step.outcome)
 
-    def shown(self, node: Node, name: str) -> str | None:
-        """The outcome that Dagster was last told of. It is kept with Dagster's history, and lost with it."""
-        return read_json(self._shown(node.key, name)).get("outcome")
+    def shown(self, dataset: Dataset) -> Mapping[str, str | None]:
+        """What Dagster was last told of each asset. It is kept with Dagster's history, and lost with it."""
+        folder = f"{self.state}/dagster/shown/{FOLDERS[dataset.kind]}/{slug(dataset.name)}"
+        try:
+            stat = os.stat(folder)  # noqa: PTH116
+        except FileNotFoundError:
+            return {}
+        return (_outcomes if is_settled(stat) else _outcomes.__wrapped__)(folder, identity(stat))
 
     def mark_shown(self, key: tuple[str, ...], name: str, outcome: str | None) -> None:
         if outcome:
@@ -66,6 +80,21 @@ class Store(dg.ConfigurableResource["Store"]):
 
     def _shown(self, key: tuple[str, ...], name: str) -> Path:
         return Path(self.state, "dagster", "shown", key[0], slug(name), f"{key[-1]}.json")
+
+
+@lru_cache(maxsize=16)
+def _home(state: str, dataset: Model) -> Path:
+    return Path(state, "store", FOLDERS[dataset[0]], slug(dataset[1]))
+
+
+@lru_cache(maxsize=10_000)
+def _outcomes(folder: str, version: object) -> dict[str, str | None]:
+    """Its files are replaced and never edited, so the folder's own time follows them."""
+    return {
+        entry.name.removesuffix(".json"): read_json(entry).get("outcome")
+        for entry in os.scandir(folder)
+        if entry.is_file()
+    }
 
 
 @contextmanager
@@ -89,7 +118,7 @@ def whole_folder(folder: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
 
 
 def read_record(folder: Path) -> dict[str, Any]:
-    record = read_json(folder / RECORD, "files")
+    record = read_json(f"{folder}/{RECORD}", "files")
     return record if record and all_intact(folder, record["files"]) else {}
 
 

@@ -61,7 +61,7 @@ class Node:
     def against(self) -> str | None:
         return self.models[0][1] if self.asset.for_each else None
 
-    @property
+    @cached_property
     def label(self) -> str:
         return self.asset.name.replace("_", " ") + (f" on {self.against}" if self.against else "")
 
@@ -111,7 +111,7 @@ class Step:
         """The champions that it or its inputs used."""
         return {*self.champions, *(version for need in self.needs for version in need.scored_by)}
 
-    @property
+    @cached_property
     def outcome(self) -> str:
         """What Dagster should show for it, once it is done or cannot be."""
         versions = [step.data_version for step in (self, *self.needs)]

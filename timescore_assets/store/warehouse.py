@@ -3,7 +3,7 @@
 import glob
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -16,40 +16,33 @@ from timescore_assets.project.datasets import Dataset
 from timescore_assets.project.settings import Settings
 from timescore_assets.store.cache import ORIGIN
 from timescore_assets.store.steps import Step
+from timescore_core.numerics.arrays import Floats
 from timescore_core.numerics.threads import thread_count
 from timescore_core.studies.study import Study
 
 _VALUES_A_GROUP = 2_000_000
+_KEPT_BYTES = 10_000_000
 _LEFT_OUT = "left_out.parquet"
 
 
 class Warehouse(dg.ConfigurableResource["Warehouse"]):
     """DuckDB, over the Parquet files of the store."""
 
-    def batches(self, file: Path, columns: str = "*", rows: int = 1_000_000) -> Iterator[pl.DataFrame]:
-        import pyarrow as pa
-
-        with _connection().cursor() as database:
-            table = database.read_parquet(glob.escape(str(file)), hive_partitioning=False).select(columns)
-            reader: Any = table.to_arrow_reader(rows)
-            yield pl.DataFrame(pa.Table.from_batches([], reader.schema))  # `empty_table` would load pandas
-            yield from map(pl.DataFrame, reader)
-
     def table(self, step: Step, name: str, origin: bool = False) -> pl.DataFrame:
         """A table as the step gave it, or with the columns that say where it came from."""
-        table = pl.concat(self.batches(step.folder / f"{name}.parquet"))
+        table = pl.concat(_batches(step.folder / f"{name}.parquet"))
         return table if origin or name not in step.record["rows"] else table.drop(ORIGIN, strict=False)
 
     def chunks(self, tables: Step) -> Iterator[Study]:
         units = cycle(tables.record["facts"]["units"].split(", "))  # several data sets have one each
         left_out = tuple(self.table(tables, "left_out").rows()) if _LEFT_OUT in tables.record["files"] else ()
         for part, sheet in zip(_parts(tables), _sheets(tables), strict=True):
-            genes = pl.concat(self.batches(part / "genes.parquet", "unnest(genes)")).to_series()
-            values, start = np.empty((len(genes), sheet.height)), 0
-            for rows in self.batches(part / "values.parquet", '"values"', _VALUES_A_GROUP // len(genes) + 1):
-                values[:, start : start + len(rows)] = rows["values"].list.to_array(len(genes)).to_numpy().T
-                start += len(rows)
-            yield Study(tuple(genes), values, sheet, next(units), left_out=left_out)
+            size, _, sha256 = tables.record["files"][f"chunks/{part.name}/values.parquet"]
+            if size < _KEPT_BYTES:
+                genes, values = _kept_values(part, sheet.height, sha256)
+                yield Study(genes, values.copy(), sheet, next(units), left_out=left_out)
+            else:
+                yield Study(*_values(part, sheet.height), sheet, next(units), left_out=left_out)
 
     def parts(self, tables: Step) -> dict[str, tuple[Study, Settings]]:
         """Each of a model's several data sets, with its own settings."""
@@ -94,6 +87,31 @@ def _connection() -> Any:
     import duckdb
 
     return duckdb.connect(config=duckdb_settings() | {"enable_external_file_cache": "false"})
+
+
+def _batches(file: Path, columns: str = "*", rows: int = 1_000_000) -> Iterator[pl.DataFrame]:
+    import pyarrow as pa
+
+    with _connection().cursor() as database:
+        table = database.read_parquet(glob.escape(str(file)), hive_partitioning=False).select(columns)
+        reader: Any = table.to_arrow_reader(rows)
+        yield pl.DataFrame(pa.Table.from_batches([], reader.schema))  # `empty_table` would load pandas
+        yield from map(pl.DataFrame, reader)
+
+
+def _values(part: Path, samples: int) -> tuple[tuple[str, ...], Floats]:
+    genes = pl.concat(_batches(part / "genes.parquet", "unnest(genes)")).to_series()
+    values, start = np.empty((len(genes), samples)), 0
+    for rows in _batches(part / "values.parquet", '"values"', _VALUES_A_GROUP // len(genes) + 1):
+        values[:, start : start + len(rows)] = rows["values"].list.to_array(len(genes)).to_numpy().T
+        start += len(rows)
+    return tuple(genes), values
+
+
+@lru_cache(maxsize=1)
+def _kept_values(part: Path, samples: int, sha256: str) -> tuple[tuple[str, ...], Floats]:
+    """A dozen of a cohort's steps read the same ones."""
+    return _values(part, samples)
 
 
 def _parts(tables: Step) -> list[Path]:

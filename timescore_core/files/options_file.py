@@ -2,8 +2,9 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def typed_options(typed: Mapping[str, Any], classes: Iterable[type]) -> dict[str, Any]:
     """The values in their fields' types. An unknown key is refused."""
-    from pydantic import ConfigDict, TypeAdapter, ValidationError
+    from pydantic import ValidationError
 
     types: dict[str, Any] = {field.name: field.type for cls in classes for field in fields(cls)}
     settings = {}
@@ -49,10 +50,14 @@ def typed_options(typed: Mapping[str, Any], classes: Iterable[type]) -> dict[str
         if types[name] == tuple[str, ...] and isinstance(value, str | int):
             value = [value]
         try:
-            adapter: TypeAdapter[Any] = TypeAdapter(
-                types[name], config=ConfigDict(coerce_numbers_to_str=True)
-            )
-            settings[name] = adapter.validate_python(value)
+            settings[name] = _validator(types[name])(value)
         except ValidationError as error:
             raise TimescoreError(f"'{key}' is {value!r}. {error.errors()[0]['msg']}.") from error
     return settings
+
+
+@cache
+def _validator(kind: Any) -> Callable[[Any], Any]:
+    from pydantic import ConfigDict, TypeAdapter
+
+    return TypeAdapter(kind, config=ConfigDict(coerce_numbers_to_str=True)).validate_python
