@@ -4,7 +4,6 @@ from contextlib import redirect_stderr
 from dataclasses import dataclass, replace
 from functools import cache
 from io import StringIO
-from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -12,7 +11,7 @@ import polars as pl
 from tests.real import SHARED
 from timescore_assets.catalogue.building import source_studies
 from timescore_assets.catalogue.entries import entries
-from timescore_core import Study, read_study
+from timescore_core import Compendium, Study, read_study
 from timescore_core.checking.models import NamedCompendium
 from timescore_core.composition.atlas import Atlas
 from timescore_core.composition.held_out import calibrated_profiles
@@ -77,8 +76,9 @@ def without(labs=()):
 
 
 def as_compendium(profiles):
-    known = {"profiles": profiles, "require_profiles": lambda: profiles, "caveats": (), "lacking": ()}
-    return NamedCompendium("cultures", SimpleNamespace(**known))
+    """With no signatures to speak of."""
+    blank = Compendium((), ("none",), np.empty((0, 1)), np.empty((0, 4)), profiles=profiles)
+    return NamedCompendium("cultures", blank)
 
 
 def by_study():

@@ -67,14 +67,28 @@ def gene_table(database: sqlite3.Connection) -> pl.DataFrame:
     }
     names = pl.concat(table.select("name", "entrez", kind=pl.lit(kind)) for kind, table in kinds.items())
     names = names.filter(pl.col("name").str.to_uppercase().is_first_distinct())
-    return names.cast({"kind": pl.Enum(list(kinds))})
+    return by_key(names.cast({"kind": pl.Enum(list(kinds))}))
+
+
+def by_key(names: pl.DataFrame) -> pl.DataFrame:
+    """Sorted for a binary search. `name` is null where it is the key, and `rank` keeps each gene's order."""
+    key = pl.col("name").str.to_uppercase()
+    return names.select(
+        key=key,
+        name=pl.when(pl.col("name") != key).then("name"),
+        entrez="entrez",
+        kind="kind",
+        rank=pl.int_range(pl.len(), dtype=pl.UInt8).over("entrez"),
+        is_preferred=pl.struct("entrez", "kind").is_first_distinct(),
+    ).sort("key")
 
 
 def main(sqlite_file: Path) -> None:
     with closing(sqlite3.connect(f"{sqlite_file.resolve().as_uri()}?mode=ro", uri=True)) as database:
         about = dict(database.execute("SELECT name, value FROM metadata"))
         source = f"org.Hs.eg.db (Entrez Gene {about['EGSOURCEDATE']}, Ensembl {about['ENSOURCEDATE']})"
-        gene_table(database).write_parquet(GENE_TABLE, compression_level=19, metadata={"source": source})
+        # Every command reads it, and LZ4 takes half the time of Zstandard.
+        gene_table(database).write_parquet(GENE_TABLE, compression="lz4", metadata={"source": source})
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ LIBRARIES = (
 )
 
 gc.disable()
-for name in (*LIBRARIES, "polars", "typer", "mlflow.pyfunc", "mlflow.store.tracking.sqlalchemy_store"):
+for name in (*LIBRARIES, "polars", "click", "mlflow.pyfunc", "mlflow.store.tracking.sqlalchemy_store"):
     import_module(name)
 import_module("numba.core.registry").cpu_target.target_context.refresh()  # as the first kernel would
 gc.freeze()

@@ -14,8 +14,7 @@ from alembic.config import Config
 from tests.assets.projects import COURSE, cohort, command, course, put, results, run, sql, states
 from tests.manual import blocks
 from timescore_assets.registry.embedded import embedded_uri
-from timescore_core import TimescoreError
-from timescore_core.files.storage import load_model
+from timescore_core import Compendium, TimescoreError
 
 DAMAGE = {
     "deleted": lambda path: path.unlink(),
@@ -57,7 +56,7 @@ def test_a_damaged_derived_file_is_made_again_and_the_next_cohort_is_published(p
 def test_a_model_with_no_version_is_called_damaged(tmp_path, text):
     (tmp_path / "compendium.json").write_text(text)
     with pytest.raises(TimescoreError, match="is damaged"):
-        load_model(tmp_path, "compendium", 2)
+        Compendium.load(tmp_path)
 
 
 def test_earlier_scores_that_are_damaged_are_named_and_hold_nothing_up(project):

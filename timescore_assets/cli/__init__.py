@@ -7,14 +7,13 @@ import io
 import os
 import sys
 from importlib import import_module
-from typing import Any
 
-import typer
-from typer.core import TyperGroup
+import click
 
 from timescore_assets.library import FUNCTIONS, MODULES
 from timescore_core.errors import TimescoreError, described
 
+_ABOUT = "What is in the dish, how far along is it, and can you use it? Start with 'timescore check FILE'."
 # The function of `screen` that shows a command's result, where it has not the command's own name.
 _SCREENS = dict.fromkeys(("score", "delay", "map", "compare"), "table") | {
     "fit": "model",
@@ -26,8 +25,8 @@ _SCREENS = dict.fromkeys(("score", "delay", "map", "compare"), "table") | {
 _NO_MEMORY = ("can't start new thread", "can't spawn worker thread", "failed to map segment")
 
 
-class _Grouped(TyperGroup):
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
+class _Grouped(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in FUNCTIONS.items():
             with formatter.section(title):
                 formatter.write_dl([(name, self.commands[name].help or "") for name in names])
@@ -44,19 +43,14 @@ def main() -> None:
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell
-    plain: dict[str, Any] = {
-        "add_completion": False,
-        "pretty_exceptions_enable": False,
-        "rich_markup_mode": None,
-    }
-    app = typer.Typer(cls=_Grouped, no_args_is_help=True, **plain)
-    app.callback()(_timescore)
+    app = _Grouped(help=_ABOUT)
+    click.version_option(package_name="timescore", message="%(version)s", help="Show the version.")(app)
     for name in [name for name in sys.argv[1:2] if name in MODULES] or MODULES:
         function, show = (
             getattr(import_module(MODULES[name]), name),
             getattr(screen, _SCREENS.get(name, name), None),
         )
-        app.command(name)(flags.command_of(function, show))
+        app.add_command(flags.command_of(name, function, show))
     gc.freeze()
     gc.set_threshold(50_000)  # the libraries that a command imports later live as long
     gc.enable()
@@ -76,17 +70,3 @@ def _users_cause(error: BaseException) -> BaseException | None:
     if isinstance(error, RuntimeError) and getattr(error.__context__, "errno", None) == errno.ELOOP:
         return error.__context__  # Path.resolve's, before Python 3.13
     return MemoryError(error) if any(words in str(error) for words in _NO_MEMORY) else None
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(version("timescore"))
-        raise typer.Exit
-
-
-def _timescore(
-    version: bool = typer.Option(False, "--version", help="Show the version.", callback=_show_version),
-) -> None:
-    """What is in the dish, how far along is it, and can you use it? Start with 'timescore check FILE'."""

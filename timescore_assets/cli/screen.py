@@ -9,30 +9,27 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import polars as pl
-import typer
 
+from timescore_assets.library.keywords import Flag
 from timescore_assets.project.names import one_line
 from timescore_core.errors import listing, naming
 from timescore_core.files.storage import to_tsv
 
-Json = Annotated[bool, typer.Option("--json", help="As JSON.")]
+Json = Annotated[bool, Flag("As JSON.", None, bool)]
 
 
 def table(call: partial[Any]) -> Any:
     return call(out=call.keywords["out"] or _print_table)
 
 
-def model(
-    call: Callable[..., Any], out: Annotated[Path, typer.Option(help="The folder to write.", metavar="DIR")]
-) -> None:
+def model(call: Callable[..., Any], *, out: Annotated[Path, Flag("The folder to write.", "DIR")]) -> None:
     call(out=out)
 
 
 def check(
     call: partial[Any],
-    strict: Annotated[
-        bool, typer.Option("--strict", help="Exit with 3 unless every culture passes.")
-    ] = False,
+    *,
+    strict: Annotated[bool, Flag("Exit with 3 unless every culture passes.", None, bool)] = False,
     json: Json = False,
 ) -> None:
     """A person at a terminal gets the main columns. A pipe or a file gets them all."""
@@ -43,7 +40,7 @@ def check(
     else:
         checked = table(call)
     if strict and checked.counts["pass"] < checked.table.height:
-        raise typer.Exit(3)
+        sys.exit(3)
 
 
 def verdict_lines(verdicts: pl.DataFrame) -> list[str]:
@@ -58,7 +55,7 @@ def verdict_lines(verdicts: pl.DataFrame) -> list[str]:
     ]
 
 
-def inspect(call: Callable[[], dict[str, Any]], json: Json = False) -> None:
+def inspect(call: Callable[[], dict[str, Any]], *, json: Json = False) -> None:
     summary = call()
     if json:
         print(json_format.dumps(summary, indent=1))
@@ -73,7 +70,7 @@ def inspect(call: Callable[[], dict[str, Any]], json: Json = False) -> None:
 def catalogue(
     call: Callable[..., dict[str, dict[str, str]]],
     names: Annotated[
-        list[str] | None, typer.Argument(help="Build these now, for use offline.", metavar="NAME")
+        list[str] | None, Flag("Build these now, for use offline.", "NAME...", list[str])
     ] = None,
 ) -> None:
     for name, described in call(*names or ()).items():
@@ -97,10 +94,10 @@ def run(call: Callable[[], pl.DataFrame]) -> None:
     states, is_unfinished = call(), pl.col("state").is_in(["failed", "stale"])
     _print_states(states.filter(~is_unfinished), states.is_empty())
     if states.filter(is_unfinished).height:
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
-def status(call: Callable[[], pl.DataFrame], json: Json = False) -> None:
+def status(call: Callable[[], pl.DataFrame], *, json: Json = False) -> None:
     states = call()
     print(json_format.dumps(states.to_dicts(), indent=1)) if json else _print_states(
         states, states.is_empty()

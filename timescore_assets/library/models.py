@@ -40,9 +40,12 @@ def find_models(references: Any, compendium: Any, project: Path, cohort: Study) 
     else:
         cell_types = None if all(one.reference.judge for one in named) else _projects_own(project, cohort)
     if not named and cell_types:
-        types = cell_types.compendium.require_profiles().types
-        ready = (entry for entry in entries().values() if entry.options.get("lineage") in types)
-        named = [NamedReference(one.name, partial(built, one), one.options["lineage"]) for one in ready]
+        judge = cell_types.compendium.require_profiles()
+        ready = (entry for entry in entries().values() if entry.options.get("lineage") in judge.types)
+        named = [
+            NamedReference(one.name, partial(built, one), one.options["lineage"], judge=judge)
+            for one in ready
+        ]
     if len({one.name for one in named}) < len(named):
         raise TimescoreError("Two of the references have the same name. Rename the folder of one.")
     return Models.of(cell_types, *named)

@@ -13,7 +13,7 @@ from timescore_core.cell_types.tree import CellType, Marker, Role
 
 
 def types(
-    name: Annotated[str | None, Flag("Describe this one, and its kinds.", "[NAME]", str)] = None,
+    name: Annotated[str | None, Flag("Describe this one, and its kinds.", "NAME", str)] = None,
     *,
     types: Annotated[Place | None, Flag("A TOML file that adds cell types.", "FILE")] = None,
     project: ProjectFolder = None,

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from timescore_core.cell_types.in_compendium import compendium_types
 from timescore_core.cell_types.markers import Evidence
 from timescore_core.cell_types.tree import CellType
-from timescore_core.checking.expected import Aim, compendium_types
+from timescore_core.checking.expected import Aim
 from timescore_core.checking.models import Models
 from timescore_core.checking.options import Criteria
 from timescore_core.composition.estimate import Composition

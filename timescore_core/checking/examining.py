@@ -8,19 +8,20 @@ from functools import cache, lru_cache
 import numpy as np
 import polars as pl
 
+from timescore_core.cell_types.in_compendium import compendium_types, normal_profiles
 from timescore_core.cell_types.markers import Evidence
 from timescore_core.cell_types.tree import CellTypes
 from timescore_core.checking.culture import Culture, Health
-from timescore_core.checking.expected import compendium_types
 from timescore_core.composition.background import NOTABLE, stray_reads
 from timescore_core.composition.profiles import UNKNOWN, Profiles
-from timescore_core.genes.identifiers import gene_positions, is_human, symbols
+from timescore_core.genes.identifiers import is_human, symbols
 from timescore_core.health import sex
 from timescore_core.health.dosage import Normal, Windows
 from timescore_core.health.genome import Genome
 from timescore_core.health.programmes import Baseline, Rise, programmes
 from timescore_core.numerics.arrays import Floats
 from timescore_core.numerics.threads import one_blas_thread
+from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.standard.model import Stage, Standard
 from timescore_core.studies.pooling import on_genes
 from timescore_core.studies.study import Study
@@ -47,7 +48,7 @@ def examined(cultures: Sequence[Culture]) -> list[Culture]:
     is_rodent = "TRP53" in genes and "TP53" not in genes  # in capitals, most of its symbols are human too
     if is_rodent or not (is_human(genes) and is_human(batch.models.profiles.genes)):
         return [replace(culture, health="these are not human genes") for culture in cultures]
-    healthy, groups, done = _healthy(batch.models.profiles, batch.evidence.types), defaultdict(list), {}
+    healthy, groups, done = _healthy(batch.models.compendium, batch.evidence.types), defaultdict(list), {}
     for culture in (one for one in cultures if not one.dish.problem):
         groups[_stage(culture), np.isnan(batch.evidence.placed[culture.index]).tobytes()].append(culture)
     for (stage, _), group in groups.items():
@@ -64,10 +65,11 @@ def examined(cultures: Sequence[Culture]) -> list[Culture]:
 
 
 @lru_cache(maxsize=2)
-def _healthy(profiles: Profiles, types: CellTypes) -> Healthy:
+def _healthy(compendium: Compendium, types: CellTypes) -> Healthy:
     """Cancer lines teach nothing. Tissues teach only the chromosomes, since a dish is itself a stress."""
+    profiles = compendium.require_profiles()
     known, labs = compendium_types(types, profiles), np.array(profiles.labs)
-    is_normal = np.array([not types.is_unwanted(known[name]) for name in profiles.cell_types])
+    is_normal = normal_profiles(types, profiles)
     is_culture = is_normal & profiles.is_culture
     evidence, rows = (
         Evidence.of_compendium(profiles, types),
@@ -87,11 +89,7 @@ def _healthy(profiles: Profiles, types: CellTypes) -> Healthy:
         name: Baseline.of(one, rows, profiles.amounts, np.where(is_culture, labels(one.only_in), ""), labs)
         for name, one in programmes().items()
     }
-    return Healthy(
-        rows,
-        baselines,
-        Normal.of(profiles.amounts[is_normal], labs[is_normal], gene_positions(profiles.genes)),
-    )
+    return Healthy(rows, baselines, compendium.normal_of(is_normal))
 
 
 def _stage(culture: Culture) -> Stage | None:

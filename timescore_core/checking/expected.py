@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from timescore_core.cell_types.in_compendium import compendium_types
 from timescore_core.cell_types.reading import cell_types
 from timescore_core.cell_types.tree import CellType, CellTypes, plain
 from timescore_core.checking.options import CheckOptions
@@ -45,14 +46,6 @@ def aims_of(
                 "which could not be downloaded. 'timescore catalogue cultures' tries again."
             )
     return [aims[text] if text else None for text in typed]
-
-
-def compendium_types(types: CellTypes, profiles: Profiles) -> dict[str, CellType]:
-    """What each of a compendium's names stands for. One that is not known has no relatives and no markers."""
-    return {
-        name: types.find("pluripotent" if name == profiles.pluripotent else name) or CellType(name)
-        for name in profiles.types
-    }
 
 
 def _aim(typed: str, types: CellTypes, profiles: Profiles) -> Aim:

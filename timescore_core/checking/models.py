@@ -42,6 +42,7 @@ class NamedReference:
     source: Reference | Path | Callable[[], Reference | Path]
     lineage: str | None = None
     version: int | None = None
+    judge: Profiles | None = None  # the compendium that it is likely to hold a copy of
 
     @cached_property
     def found(self) -> Reference | Path:
@@ -49,7 +50,7 @@ class NamedReference:
 
     @cached_property
     def reference(self) -> Reference:
-        return Reference.load(self.found) if isinstance(self.found, Path) else self.found
+        return Reference.load(self.found, self.judge) if isinstance(self.found, Path) else self.found
 
     @cached_property
     def fit(self) -> Fit | None:
@@ -76,10 +77,14 @@ class Models:
         return cls(cell_types, {named.name: named for named in references}, like)
 
     @property
-    def profiles(self) -> Profiles:
+    def compendium(self) -> Compendium:
         if self.cell_types is None:
             raise TimescoreError("Verdicts need a compendium of cell types.")
-        return self.cell_types.compendium.require_profiles()
+        return self.cell_types.compendium
+
+    @property
+    def profiles(self) -> Profiles:
+        return self.compendium.require_profiles()
 
     def caveats(self, used: Iterable[str]) -> list[str]:
         """Those of the compendium, and of these references."""

@@ -3,13 +3,11 @@
 `check_chunks` runs it whole. A project's assets each run one stage, and store it.
 """
 
-from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
 
 import numpy as np
 import polars as pl
@@ -29,9 +27,9 @@ from timescore_core.checking.options import CheckOptions, Criteria
 from timescore_core.composition.estimate import Composition, compose, composition_for
 from timescore_core.errors import TimescoreError, Unobtainable
 from timescore_core.health import sex
-from timescore_core.numerics.threads import few_at_a_time, processes
 from timescore_core.options import make_options
 from timescore_core.physiospace.compendia.compendium import Compendium
+from timescore_core.studies.archives import by_parts
 from timescore_core.studies.pooling import on_genes
 from timescore_core.studies.study import Study, require_study
 from timescore_core.studies.times import recorded_times
@@ -40,8 +38,6 @@ from timescore_core.timing.reference.judge import may_belong
 from timescore_core.timing.reference.model import Reference
 from timescore_core.timing.scoring.choice import best_by_lineage, chosen_dates
 from timescore_core.timing.scoring.scores import score_chunks
-
-ARCHIVE_CHUNK = 100  # samples, which take as long as starting a process does
 
 # Scripts may count on the places of these. The measurements' other columns follow them.
 _LEADING = (
@@ -79,13 +75,7 @@ def check_chunks(
     criteria: Criteria,
     executor: Executor | None = None,
 ) -> Checked:
-    """An archive is shared out among processes, since the work on a culture is too fine for threads."""
-    chunks = iter(chunks)
-    ahead, work = deque(islice(chunks, 2)), partial(_bare, models, options, criteria)
-    is_archive = len(ahead) > 1 and require_study(ahead[0]).samples.height >= ARCHIVE_CHUNK
-    chunks = chain((ahead.popleft() for _ in range(len(ahead))), chunks)  # which frees each in its turn
-    with processes() if is_archive and not executor else nullcontext(executor) as workers:
-        first, *rest = few_at_a_time(work, chunks, workers)
+    first, *rest = by_parts(partial(_bare, models, options, criteria), chunks, executor)
     contents = first.contents and replace(first.contents, profiles=models.profiles)
     return Checked.joined([replace(first, models=models, contents=contents), *rest])
 
@@ -98,7 +88,6 @@ def _bare(models: Models, options: CheckOptions, criteria: Criteria, study: Stud
 
 
 def _all_stages(models: Models, options: CheckOptions, criteria: Criteria, study: Study) -> Checked:
-    require_study(study)
     found = compose(study, models.profiles) if models.cell_types or not models.like else None
     known, scores, notes, scoring = (
         [found] if found else [],

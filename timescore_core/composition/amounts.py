@@ -37,6 +37,18 @@ class Yardstick:
     def relative_lengths(self) -> Floats:
         return np.exp(self.lengths)
 
+    @cached_property
+    def by_length(self) -> tuple[Indices, Indices]:
+        """The genes from the shortest to the longest, and each gene's place among them."""
+        order = np.argsort(self.lengths, kind="stable")
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        return order, places
+
+    @cached_property
+    def _usual(self) -> Floats:
+        return np.expm1(self.levels)
+
     def amounts(self, sample: Floats, units: Units) -> tuple[Floats, float]:
         """The amounts, and that of one read. TPM and FPKM lose the length correction that they had."""
         has = np.isfinite(sample)
@@ -46,7 +58,7 @@ class Yardstick:
         positive = sample[sample > 0]
         if len(positive) < _MIN_STEADY:
             return np.full(len(sample), np.nan), np.nan
-        scale = np.expm1(self.levels[has]).sum() / positive.sum()
+        scale = self._usual @ has / positive.sum()
         steady = self.steady[has[self.steady]]
         slope = 0.0
         if len(steady) >= _MIN_STEADY:

@@ -11,15 +11,13 @@ from timescore_core.composition.atlas import Atlas, to_one_depth
 from timescore_core.composition.own_genes import OwnGenes
 from timescore_core.composition.profiles import Profiles
 from timescore_core.composition.settings import DEFAULTS, TYPICAL
-from timescore_core.numerics.arrays import Floats, Indices, Mask
+from timescore_core.numerics.arrays import Floats, Indices, Mask, Singles
 
 MARKERS = 3000
 PLURIPOTENCY_GENES = 100
 MIN_ENRICHMENT = 3  # of a pluripotency gene, over its level in most other profiles
 LEAST_SPREAD = 0.3  # natural logs
 USUAL_SPREAD = 0.45  # taken where one lab's atlas cannot tell
-
-Singles = NDArray[np.float32]
 
 
 def build_profiles(atlas: Atlas, precursors: Mapping[str, str]) -> Profiles:
@@ -35,10 +33,9 @@ def build_profiles(atlas: Atlas, precursors: Mapping[str, str]) -> Profiles:
     draft = Profiles(
         atlas.genes, filled, types, labs, stages, precursors, yardstick, *unchosen, DEFAULTS, TYPICAL
     )
-    is_stem = np.array(types) == draft.pluripotent
     is_final = ~np.isin(types, draft.transient)
     draft = replace(
-        draft, pluripotency_genes=_pluripotency_genes(filled[is_stem], filled[is_final], measured)
+        draft, pluripotency_genes=_pluripotency_genes(filled[draft.is_stem], filled[is_final], measured)
     )
     return with_genes_chosen(draft, np.ones(len(types), bool))
 

@@ -15,10 +15,11 @@ from timescore_core.composition.pluripotency import MANY_ABSENT
 from timescore_core.composition.profiles import UNEXPLAINED, UNKNOWN, Profiles
 from timescore_core.composition.shares import Shares, estimate_shares, supporting_genes
 from timescore_core.errors import listing
-from timescore_core.genes.identifiers import match_genes, symbols
-from timescore_core.numerics.arrays import Floats
-from timescore_core.numerics.threads import few_at_a_time, one_blas_thread
+from timescore_core.genes.identifiers import match_with_places, symbols
+from timescore_core.numerics.arrays import Floats, Indices, placed_rows
+from timescore_core.numerics.threads import blocks, one_blas_thread
 from timescore_core.results import Result
+from timescore_core.studies.archives import by_parts
 from timescore_core.studies.study import Study
 
 SAMPLE_COLUMNS = pl.Schema(
@@ -80,20 +81,27 @@ def composition_for(study: Study, profiles: Profiles, known: Iterable[Compositio
 def compose_chunks(
     chunks: Iterable[Study], profiles: Profiles, executor: Executor | None = None
 ) -> Composition:
-    return Composition.joined(list(few_at_a_time(partial(compose, profiles=profiles), chunks, executor)))
+    return Composition.joined(
+        [replace(part, profiles=profiles) for part in by_parts(partial(_bare, profiles), chunks, executor)]
+    )
+
+
+def _bare(profiles: Profiles, study: Study) -> Composition:
+    """Without the profiles, which another process would send back with every part."""
+    return replace(compose(study, profiles), profiles=None)  # type: ignore[arg-type]
 
 
 @one_blas_thread()
 def compose(study: Study, profiles: Profiles) -> Composition:
     """Shares are of the RNA, and not of the cells."""
-    shared = match_genes(study, profiles.genes)
+    shared, places = match_with_places(study, profiles.genes)
     shared.require_plausible_units()
     names = (*profiles.types, UNEXPLAINED)
     rows, supports = [], list[list[int]]()
     bounds = np.full((3, study.samples.height, len(names)), np.nan)
     weights = np.full((study.samples.height, len(profiles.cell_types)), np.nan)
     switched_on = np.zeros((study.samples.height, len(profiles.types)))
-    for index, values in enumerate(_on_all_genes(shared, profiles)):
+    for index, values in enumerate(_on_all_genes(shared, places, len(profiles.genes))):
         own = logs_of_reads(values, profiles.settings.min_zeros) if study.units == "log" else values
         has_zero = own is not None
         sample, one_read = profiles.yardstick.amounts(values if own is None else own, study.units)
@@ -127,14 +135,10 @@ def compose(study: Study, profiles: Profiles) -> Composition:
     )
 
 
-def _on_all_genes(shared: Study, profiles: Profiles) -> Iterator[Floats]:
+def _on_all_genes(shared: Study, places: Indices, genes: int) -> Iterator[Floats]:
     """Each sample, with NaN for the genes that it lacks."""
-    row = {gene: index for index, gene in enumerate(profiles.genes)}
-    rows = np.array([row[gene] for gene in shared.genes])
-    for start in range(0, shared.samples.height, 64):
-        block = np.full((shared.values[0, start : start + 64].size, len(row)), np.nan)
-        block[:, rows] = shared.values[:, start : start + 64].T
-        yield from block
+    for part in blocks(shared.samples.height, 64):
+        yield from placed_rows(shared.values[:, part], places, genes).T
 
 
 def _problem(values: Floats, sample: Floats, is_counts: bool, profiles: Profiles) -> str | None:
@@ -181,12 +185,8 @@ def _row(shares: Shares, profiles: Profiles) -> dict[str, Any]:
 
 
 def _named(supports: list[list[int]], profiles: Profiles) -> list[str | None]:
-    used = sorted({gene for genes in supports for gene in genes})
-    ids = [profiles.genes[gene] for gene in used]
-    names = {
-        gene: symbol or own for gene, own, symbol in zip(used, ids, symbols(ids) if ids else (), strict=True)
-    }
-    return [", ".join(names[gene] for gene in genes) or None for genes in supports]
+    names, ids = symbols(profiles.genes), profiles.genes
+    return [", ".join(names[gene] or ids[gene] for gene in genes) or None for genes in supports]
 
 
 def _rounded(table: pl.DataFrame) -> pl.DataFrame:

@@ -50,14 +50,14 @@ def fit_mixture(sample: Floats, one_read: float, profiles: Profiles) -> Mixture:
     for step in range(settings.steps + 1):
         precision = has / (fitted**2 * (variance + one_read / fitted))
         target = np.minimum(observed, settings.max_ratio * fitted) - floor
-        price = _price(weights, switched_on, profiles) if step else 0
-        pull = basis @ (precision * target).astype(np.float32) - has.sum() * price
+        price = has.sum() * _price(weights, switched_on, profiles) if step else np.zeros(len(basis))
         # Only profiles that are in the sum, or would improve it, need their curvature.
-        held = basis @ (precision * (fitted - floor)).astype(np.float32) if step else -np.inf
-        tried = np.flatnonzero((weights > 0) | (pull > held))
+        gain = basis @ (precision * (target + floor - fitted)).astype(np.float32) if step else np.inf
+        tried = np.flatnonzero((weights > 0) | (gain > price))
         scaled = basis[tried]
+        pull = scaled @ (precision * target).astype(np.float32) - price[tried]
         scaled *= np.sqrt(precision).astype(np.float32)
-        found = nonnegative_fit(scaled, pull[tried], weights[tried] > 0)
+        found = nonnegative_fit(scaled, pull, weights[tried] > 0)
         if found.any():  # the later steps are damped, as the weights of the genes move with them
             weights[tried] += (found - weights[tried]) * (0.7 if step > 1 else 1)
         elif not step:

@@ -13,12 +13,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from timescore_core.composition.background import background_of
 from timescore_core.composition.mixture import Mixture
 from timescore_core.composition.profiles import Profiles
-from timescore_core.numerics.arrays import Floats
+from timescore_core.numerics.arrays import Floats, Singles, medians
 
 MIN_GENES = 5
 MANY_ABSENT = 0.25  # of those genes: more than are lost to their names
@@ -56,30 +55,30 @@ def estimate_leftover(
     has = np.isfinite(sample[genes])
     if has.sum() < MIN_GENES or not profiles.pluripotent:
         return None
-    settings, amounts = profiles.settings, profiles.amounts[:, genes]
-    is_stem = np.array(profiles.cell_types) == profiles.pluripotent
+    settings, amounts, is_stem = profiles.settings, profiles.amounts[:, genes], profiles.is_stem
     total = mixture.weights.sum()  # the sample's depth, against the profiles'
     found_ones = np.append(as_fitted * mixture.weights[is_stem], settings.small_share * total)
-    kinds = np.vstack([amounts[is_stem], np.median(amounts[is_stem], axis=0)])
+    kinds = np.vstack([amounts[is_stem], medians(amounts[is_stem].T).T])
     stem = total * np.average(kinds, axis=0, weights=found_ones)
     floor = settings.marker_floor + one_read
     # A geometric mean: a trace of an early profile, which may be standing in for stem cells, adds little.
     others = (mixture.weights / total + 1e-6) * ~is_stem
     kept = rest * total * np.exp(others @ np.log(amounts + floor / 10) / others.sum())
-    background = background_of(sample, mixture.fitted, profiles)
+    background = background_of(genes[has], sample, mixture.fitted, profiles)
     stages, shares = np.exp(settings.stage_sd * _STAGES)[:, None], _SHARES[:, None, None]
-    stage, signal = stages * kept[has] + floor, shares * stem[has] + background[genes[has]]
-    expected = signal + stage  # shares x stages x genes
+    stage, signal = stages * kept[has] + floor, shares * stem[has] + background
     varying, tails = stage - (1 - settings.stray_reads) * one_read, settings.marker_tails
+    stage, signal, varying = (part.astype(np.float32) for part in (stage, signal, varying))
+    expected = signal + stage  # shares x stages x genes
     variance = ((settings.marker_sd * signal) ** 2 + (settings.background_sd * varying) ** 2) / expected**2
-    variance = (np.maximum(variance, settings.marker_sd**2) + one_read / expected).astype(np.float32)
-    logs, widths = np.log(expected, dtype=np.float32), np.log(variance).sum(axis=-1)
+    variance = np.maximum(variance, settings.marker_sd**2) + np.float32(one_read) / expected
+    logs, widths, precision = np.log(expected), _sums(np.log(variance)), 1 / (tails * variance)
     weight, doubt = min(1, settings.independent_markers / has.sum()), profiles.calibration.doubt
 
-    def log_likelihood(values: NDArray[np.float32], shares: slice) -> Floats:
+    def log_likelihood(values: Singles, shares: slice) -> Floats:
         """Shares x stages."""
-        misses = np.log(1 + (values - logs[shares]) ** 2 / (tails * variance[shares]))  # log1p is far slower
-        return np.asarray(-weight * ((tails + 1) * misses.sum(axis=-1) + widths[shares]) / 2)
+        misses = np.log(1 + (values - logs[shares]) ** 2 * precision[shares])  # log1p is far slower
+        return np.asarray(-weight * ((tails + 1) * _sums(misses) + widths[shares]) / 2)
 
     would_show = logs[:, [len(_STAGES) // 2]]
     ratios = np.subtract(*(_over_stages(log_likelihood(would_show, at)) for at in (slice(None), slice(1))))
@@ -101,8 +100,13 @@ def estimate_leftover(
         upper=min(found.upper, 1),
         detection_limit=min(float(limit), 1),
         evidence=min(found.evidence, if_low.evidence),
-        kept=float(np.median(kept[has] / stem[has])),
+        kept=medians(kept[has] / stem[has]).item(),
     )
+
+
+def _sums(values: Singles) -> Floats:
+    """Over the genes. `sum` is slow on so short an axis."""
+    return np.asarray(np.einsum("...g->...", values), np.float64)
 
 
 def _over_stages(log_likelihoods: Floats) -> Floats:

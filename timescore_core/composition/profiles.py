@@ -1,8 +1,8 @@
 """A compendium's linear profiles: the mean amounts of one cell type, at one stage, in one lab."""
 
+import hashlib
 import json
 import re
-import zlib
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from timescore_core.composition.amounts import Yardstick
 from timescore_core.composition.own_genes import OwnGenes
 from timescore_core.composition.settings import Calibration, Settings
-from timescore_core.numerics.arrays import Floats, Indices, Mask
+from timescore_core.numerics.arrays import Arrays, Floats, Indices, Mask
 
 UNEXPLAINED = "unexplained"
 UNKNOWN = "unknown"
@@ -111,6 +111,11 @@ class Profiles:
     def pluripotent(self) -> str | None:
         return pluripotent_among(self.types)
 
+    @cached_property
+    def is_stem(self) -> Mask:
+        """Of each profile."""
+        return np.array([name == self.pluripotent for name in self.cell_types])
+
     def way_to(self, cell_type: str) -> list[str]:
         """The type itself, then its precursors, back to the pluripotent cell."""
         way = [cell_type]
@@ -129,26 +134,29 @@ class Profiles:
         return name if round(share, 2) else None, share
 
     @cached_property
-    def checksum(self) -> int:
+    def checksum(self) -> str:
         """The same for every copy, so that a composition made with one serves the others."""
-        described, arrays = self.stored()
-        total = zlib.crc32(json.dumps(described, sort_keys=True).encode())
+        described, arrays = self._contents()
+        digest = hashlib.sha256(json.dumps(described, sort_keys=True).encode())
         for name in sorted(arrays):
-            total = zlib.crc32(np.ascontiguousarray(arrays[name]).data, total)
-        return total
+            digest.update(np.ascontiguousarray(arrays[name]).data)
+        return digest.hexdigest()
 
     def stored(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        described, arrays = self._contents()
+        return described | {"checksum": self.checksum}, arrays
+
+    def _contents(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         described = {name: getattr(self, name) for name in (*_LABELS, "precursors", "accuracy", "format_2")}
         described |= {"settings": asdict(self.settings), "calibration": asdict(self.calibration)}
-        return described, {name: getattr(self, name) for name in _ARRAYS} | asdict(self.yardstick) | vars(
-            self.own
-        )
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
+        return described, arrays | asdict(self.yardstick) | vars(self.own)
 
     @classmethod
-    def from_stored(cls, described: dict[str, Any], arrays: dict[str, Any]) -> Self:
-        return cls(
+    def from_stored(cls, described: dict[str, Any], arrays: Arrays) -> Self:
+        profiles = cls(
             **{name: tuple(described[name]) for name in _LABELS},  # type: ignore[arg-type]
-            **{name: arrays[name] for name in _ARRAYS},
+            **{name: arrays[name] for name in _ARRAYS},  # type: ignore[arg-type]
             precursors=described["precursors"],
             yardstick=Yardstick(arrays["levels"], arrays["steady"], arrays["lengths"]),
             own=OwnGenes(arrays["own_genes"], arrays["elsewhere"], arrays["rises"]),
@@ -157,6 +165,9 @@ class Profiles:
             accuracy=described["accuracy"],
             format_2=described["format_2"],
         )
+        if "checksum" in described:  # format 2 has none
+            vars(profiles)["checksum"] = described["checksum"]
+        return profiles
 
 
 def pluripotent_among(types: tuple[str, ...]) -> str | None:

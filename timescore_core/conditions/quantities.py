@@ -10,10 +10,10 @@ import polars as pl
 
 from timescore_core.batches.means import with_measures
 from timescore_core.batches.measures import MEASURES
+from timescore_core.cell_types.in_compendium import compendium_types
 from timescore_core.cell_types.markers import Evidence
 from timescore_core.cell_types.tree import CellType, CellTypes
 from timescore_core.checking.checked import Checked
-from timescore_core.checking.expected import compendium_types
 from timescore_core.checking.findings import percent
 from timescore_core.composition.amounts import MEAN_AMOUNT
 from timescore_core.composition.intervals import angle

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from timescore_core.numerics.arrays import Floats
+from timescore_core.numerics.arrays import Floats, medians
 
 LOG2_OF_BASES = np.log2([2, np.e, 10])
 UPPER_HALF = (0.5, 0.98)  # quantiles, which pseudo-counts and background spare
@@ -31,7 +31,7 @@ def depth_and_length_bias(lengths: Floats, ratios: Floats, reweighings: int) -> 
 
     Each reweighing gives the genes Cauchy weights; with none, it is least squares.
     """
-    shift, slope = float(np.median(ratios)) if reweighings else 0.0, 0.0
+    shift, slope = medians(ratios).item() if reweighings else 0.0, 0.0
     for _ in range(reweighings or 1):
         weights = 1 / (1 + (2 * (ratios - shift - slope * lengths)) ** 2 * bool(reweighings))
         centred = lengths - weights @ lengths / weights.sum()

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from timescore_core.numerics.arrays import Arrays
 from timescore_core.timing.reference.skill import Skill, quick_skill, validated_skill
 
 # The constants of release 0.1.0. Never change them: they are part of every reference that it saved.
@@ -53,7 +54,7 @@ _STRICT_PADJ = 0.01  # genes that pass so strict a test are evidence of their ow
 _MIN_TIMEPOINTS = 5  # for their order to speak against a course that has replicates
 
 
-def migrated(version: int, described: dict[str, Any], arrays: dict[str, Any], folder: Path) -> dict[str, Any]:
+def migrated(version: int, described: dict[str, Any], arrays: Arrays, folder: Path) -> dict[str, Any]:
     """The fields of the present format."""
     if version == 1:
         skill = _skill(described, arrays, folder)
@@ -63,7 +64,7 @@ def migrated(version: int, described: dict[str, Any], arrays: dict[str, Any], fo
     return described | {"judge": None}
 
 
-def _skill(described: dict[str, Any], arrays: dict[str, Any], folder: Path) -> Skill | None:
+def _skill(described: dict[str, Any], arrays: Arrays, folder: Path) -> Skill | None:
     """By its validation, or else by its timepoint means. Its samples are stored only for the chosen genes."""
     with suppress(OSError, pl.exceptions.PolarsError):  # the model is whole without this table
         held_out = pl.read_parquet(folder / "held_out.parquet", glob=False)

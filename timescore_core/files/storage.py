@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from timescore_core.errors import TimescoreError, naming
 from timescore_core.files.own_files import OwnFiles
+from timescore_core.numerics.arrays import Arrays
 
 
 @contextmanager
@@ -36,10 +37,11 @@ def staged(target: Path) -> Iterator[Path]:
 
 def to_tsv(table: pl.DataFrame) -> bytes:
     """Tab-separated text in which a spreadsheet finds no formula: such text gets a leading apostrophe."""
-    columns = [_defused(column) if column.dtype == pl.String else column for column in table]
-    names = _defused(pl.Series(table.columns, dtype=pl.String))
-    safe = pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
-    return safe.write_csv(separator="\t").encode()
+    texts = [name for name, kind in table.schema.items() if kind == pl.String]
+    cells = _defused(pl.concat([pl.Series(table.columns, dtype=pl.String), *table[texts]]))  # all in one pass
+    own = {name: cells.slice(table.width + n * table.height, table.height) for n, name in enumerate(texts)}
+    safe = [own.get(column.name, column).alias(cells[n]) for n, column in enumerate(table)]
+    return pl.DataFrame(safe).write_csv(separator="\t").encode()
 
 
 def to_parquet(table: pl.DataFrame) -> bytes:
@@ -53,9 +55,7 @@ def _defused(texts: pl.Series) -> pl.Series:
     return texts.zip_with(is_number | is_karyotype, texts.str.replace(r"^([=+\-@\t\r])", "'$1"))
 
 
-def model_files(
-    kind: str, version: int, fields: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
-) -> dict[str, bytes]:
+def model_files(kind: str, version: int, fields: Mapping[str, Any], arrays: Arrays) -> dict[str, bytes]:
     """`<kind>.json` and `<kind>.npz`: plain JSON and plain arrays, never a pickle."""
     np.savez(content := io.BytesIO(), allow_pickle=False, **arrays)
     text = json.dumps({"format_version": version, **fields}, indent=1, allow_nan=False)
@@ -71,8 +71,12 @@ def save_model(folder: Path, kind: str, files: Mapping[str, bytes]) -> None:
     own.write(files, key=f"{kind}.json")
 
 
-def load_model(folder: Path, kind: str, version: int) -> tuple[int, dict[str, Any], dict[str, NDArray[Any]]]:
-    """The version, fields and arrays of a saved model, in any version up to `version`."""
+@contextmanager
+def open_model(folder: Path, kind: str, version: int) -> Iterator[tuple[int, dict[str, Any], Arrays]]:
+    """The version, fields and arrays of a saved model, in any version up to `version`.
+
+    An array is read, and its checksum is tested, each time that it is asked for.
+    """
     if not (folder / f"{kind}.json").is_file():
         raise TimescoreError(f"{folder} holds no {kind}: it has no {kind}.json.")
     try:
@@ -80,12 +84,24 @@ def load_model(folder: Path, kind: str, version: int) -> tuple[int, dict[str, An
         found = fields.pop("format_version") if isinstance(fields, dict) else None
         if not isinstance(found, int) or found < 1:
             raise ValueError(f"{kind}.json has no valid format_version")
-        if found <= version:
-            with np.load(folder / f"{kind}.npz", allow_pickle=False) as arrays:
-                return found, fields, dict(arrays)
-    except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
+        if found > version:
+            raise TimescoreError(
+                f"The {kind} in {folder} has format version {found}, and this Timescore reads up to "
+                f"{version}. Upgrade Timescore."
+            )
+        with np.load(folder / f"{kind}.npz", allow_pickle=False) as arrays:
+            yield found, fields, arrays
+    except TimescoreError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
         raise TimescoreError(f"The {kind} in {folder} is damaged ({error}). Build it again.") from error
-    raise TimescoreError(
-        f"The {kind} in {folder} has format version {found}, and this Timescore reads up to {version}. "
-        "Upgrade Timescore."
-    )
+
+
+def prefixed(prefix: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
+    """The arrays of one part of a model, under names that no other part has."""
+    return {f"{prefix}{name}": array for name, array in arrays.items()}
+
+
+def part_of(prefix: str, arrays: Arrays) -> dict[str, Any]:
+    """The same, back under their own."""
+    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from timescore_core.numerics.arrays import Floats, Indices
+from timescore_core.numerics.arrays import Floats, Indices, take_rows
 from timescore_core.studies.study import Units
 
 
@@ -13,10 +13,10 @@ def combining_rule(units: Units) -> str:
 def combine_rows(values: Floats, rows: Indices, genes: Indices, units: Units) -> Floats:
     """One row a gene, in the order of the genes' numbers, where `values[rows[i]]` belongs to `genes[i]`."""
     if units == "log":
-        return values[highest_rows(values, rows, genes)]
+        return take_rows(values, highest_rows(values, rows, genes))
     order = np.argsort(genes, kind="stable")
     rows, first = rows[order], np.diff(genes[order], prepend=-1) != 0
-    combined: Floats = values[rows[first]]
+    combined = take_rows(values, rows[first])
     np.add.at(combined, np.cumsum(first)[~first] - 1, values[rows[~first]])
     return combined
 

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 from timescore_core.genes.table import look_up
@@ -65,8 +66,9 @@ def in_rodent_case(ids: pl.Series) -> bool:
 
 def _counts_rows(keys: pl.Series) -> bool:
     """Feature and row numbers run on without gaps. Many are Entrez ids too, but those have gaps."""
-    steps = keys.cast(pl.Int64, strict=False).drop_nulls().unique().sort().diff().drop_nulls()
-    return len(steps) >= 5 and _share(steps == 1) > 0.9
+    steps = np.diff(np.sort(keys.cast(pl.Int64, strict=False).drop_nulls().to_numpy()))
+    steps = steps[steps > 0]
+    return len(steps) >= 5 and bool((steps == 1).mean() > 0.9)
 
 
 def _sampled(keys: pl.Series) -> pl.Series:

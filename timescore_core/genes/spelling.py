@@ -8,7 +8,7 @@ import polars as pl
 from timescore_core.errors import listing
 
 # StringTie's `MSTRG.7|TP53`, RefSeq's `gene-TP53`, TCGA's `TP53|7157`, DepMap's `TP53 (7157)`, `TP53__chr17`
-_AROUND_SYMBOL = r"^(?:M?STRG\.\d+\||GENE-(?:[^|]+\|)?)|(?:\|\d+| \(\d+\)|__CHR\w+)$"
+_AROUND_SYMBOL = r"^(?:M?STRG\.[0-9]+\||GENE-(?:[^|]+\|)?)|(?:\|[0-9]+| \([0-9]+\)|__CHR[0-9A-Z_]+)$"
 _MONTH = r"(?:MAR|MRZ|SEPT?|DEC|DEZ)"
 _DATE = (
     rf"^(?:\d\d?[-. /]+{_MONTH}(?:[-. /]+\d+)?|{_MONTH}[-. /]+\d\d?"
@@ -26,12 +26,10 @@ _SYMBOL_OF_DATE = {
 }
 
 
-def plain_ids(ids: Sequence[str]) -> pl.Series:
+def plain_ids(ids: Sequence[str] | pl.Series) -> pl.Series:
     """Upper-case ids. An Ensembl id loses its version and what is joined to it; a date becomes a symbol."""
     text = pl.Series("key", ids, dtype=pl.String).str.strip_chars().str.to_uppercase()
-    ensembl = pl.col("key").str.extract(r"ENS[A-Z]*[GT]\d{11}", 0)
-    symbol = pl.col("key").str.replace_all(_AROUND_SYMBOL, "")
-    plain = text.to_frame().select(key=pl.coalesce(ensembl, symbol)).to_series()
+    plain = text.str.extract(r"ENS[A-Z]*[GT][0-9]{11}", 0).fill_null(text.str.replace_all(_AROUND_SYMBOL, ""))
     repaired = {date: _symbol(date) or date for date in plain.filter(plain.str.contains(_DATE))}
     return plain.replace(repaired) if repaired else plain
 

@@ -6,15 +6,17 @@ in windows, and the windows by arm with Huber's weights, so a cluster of genes t
 window. All variances come from predicting each lab's profiles by the other labs'.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from timescore_core.numerics.arrays import Floats, Indices, Mask
+from timescore_core.numerics.arrays import Arrays, Floats, Indices, Mask, Singles, medians
 
 ARMS = tuple(f"{chromosome}{side}" for chromosome in (*range(1, 23), "X") for side in "pq")
 MIN_LABS, MIN_GENES, MIN_ARM_GENES = 5, 2000, 20
@@ -30,6 +32,7 @@ DENSITY_SLOPE = 0.1  # prior SD of the slope of a culture's arms on their densit
 DENSITY_BEND = 0.04  # SD of its curvature, which is not fitted, since only chromosome 19 would decide it
 _ABSENT = 1e-9  # the weight of a gene that a table lacks
 _MAD = 1.4826
+_ARRAYS = ("taught", "mean", "basis", "variance", "clustering", "excess")
 
 
 class Windows(NamedTuple):
@@ -80,11 +83,12 @@ class Layout:
         """Each arm's log genes a window, as its mean gene sees it, about the median arm's."""
         sizes = np.diff(self.window_starts, append=len(self.rows))
         logs = np.bincount(self.window_arms, sizes * np.log(sizes)) / np.bincount(self.gene_arms)
-        return np.asarray(logs - np.median(logs))
+        return np.asarray(logs - medians(logs))
 
     def arm_means(self, values: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
         """For each gene, that of its arm."""
-        means = _sums(values * weights, self.arm_starts) / _sums(weights, self.arm_starts)
+        parts = zip(*(np.split(one, self.arm_starts[1:], axis=-1) for one in (values, weights)), strict=True)
+        means = np.stack([np.vecdot(*part) for part in parts], axis=-1) / _sums(weights, self.arm_starts)
         return np.repeat(means, np.bincount(self.gene_arms), axis=-1)
 
     def by_arm(self, windows: Windows) -> Dosage:
@@ -95,10 +99,10 @@ class Layout:
         logs = _sums(windows.logs * windows.weights, starts) / totals
         for _ in range(3):
             z = (windows.logs - logs[:, arms]) * roots
-            scale = np.maximum(_MAD * np.median(np.abs(z[:, is_read]), axis=1, keepdims=True), 1e-3)
+            scale = np.maximum(_MAD * medians(np.abs(z.compress(is_read, axis=1))), 1e-3)
             logs = logs + _sums(z.clip(-WINDOW_CLIP * scale, WINDOW_CLIP * scale) * roots, starts) / totals
         has = _sums(is_read.astype(int), starts) >= 3
-        logs = np.where(has, logs - np.median(logs[:, has], axis=1, keepdims=True), np.nan)
+        logs = np.where(has, logs - medians(logs[:, has]), np.nan)
         return Dosage(logs, np.where(has, scale / np.sqrt(totals), np.nan))
 
     def without_bias(self, found: Dosage) -> Dosage:
@@ -112,8 +116,8 @@ class Layout:
             weights = 1 / (found.errors[:, has] ** 2 + (own - slope * density) ** 2 / 4)
             slope = ((weights * own) @ density / (weights @ density**2 + DENSITY_SLOPE**-2))[:, None]
         logs = found.logs - slope * self.density
-        logs -= np.median(logs[:, has], axis=1, keepdims=True)
-        scatter = _MAD * np.median(np.abs(logs / found.errors)[:, has], axis=1, keepdims=True)
+        logs -= medians(logs[:, has])
+        scatter = _MAD * medians(np.abs(logs / found.errors)[:, has])
         return Dosage(
             logs, np.hypot(found.errors * np.sqrt(0.25 + 0.75 * scatter**2), DENSITY_BEND * self.density**2)
         )
@@ -123,17 +127,19 @@ class Layout:
 class Normal:
     """What cells with two of each chromosome may look like."""
 
+    taught: Mask  # which of the compendium's profiles it was fitted on
     layout: Layout
     mean: Floats  # each gene's log
-    basis: NDArray[np.float32]  # profiles x genes, about the mean
+    basis: Singles  # profiles x genes, about the mean
     variance: Floats  # of each gene's residual
     clustering: Floats  # how many times more each window varies than its genes would if independent
     excess: Floats  # and each arm's SD, than its windows'
-    _solved: dict[bytes, tuple[Floats, Floats]] = field(default_factory=dict, init=False)
+    _solved: dict[bytes, "_Ridge"] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of(cls, amounts: NDArray[np.float32], labs: NDArray[np.str_], positions: pl.DataFrame) -> Self | None:
+    def of(cls, amounts: Singles, labs: Sequence[str], positions: pl.DataFrame, taught: Mask) -> Self | None:
         """From profiles x genes. Public lines have gains too: two rounds find and remove them."""
+        amounts, labs = amounts[taught], list(compress(labs, taught))
         if len(set(labs)) < MIN_LABS:
             return None
         layout = Layout.of(positions, 2 * (amounts > EXPRESSED).sum(axis=0) > len(amounts))
@@ -157,7 +163,17 @@ class Normal:
             is_changed = (np.abs(own) > sure * errors) & is_autosome
             logs -= np.where(is_changed, own, 0).astype(np.float32)[:, layout.gene_arms]
         mean = logs.mean(axis=0)
-        return cls(layout, mean, logs - mean, variance, clustering, excess)
+        return cls(taught, layout, mean, logs - mean, variance, clustering, excess)
+
+    def stored(self) -> Arrays:
+        own = {name: getattr(self, name) for name in _ARRAYS}
+        return own | {name: np.asarray(part) for name, part in asdict(self.layout).items()}
+
+    @classmethod
+    def from_stored(cls, arrays: Arrays) -> Self:
+        layout: dict[str, Any] = {each.name: arrays[each.name] for each in fields(Layout)}
+        layout["arms"] = tuple(layout["arms"].tolist())
+        return cls(layout=Layout(**layout), **{name: arrays[name] for name in _ARRAYS})
 
     def windows(self, samples: Floats, one_read: Floats) -> Windows | None:
         """Of samples x the compendium's genes, which all lack the same ones."""
@@ -165,14 +181,17 @@ class Normal:
         logs = np.log(samples.take(layout.rows, axis=1).astype(np.float32) + FLOOR) - mean
         if np.count_nonzero(has := np.isfinite(logs[0])) < MIN_GENES:
             return None
-        logs, (projection, basis) = np.where(has, logs, 0), self._solution(has)
-        fitted = (logs @ projection @ basis).astype(np.float32)  # in doubles, lest the other samples matter
+        logs, (roots, within, inverse) = np.where(has, logs, 0), self._ridge(has)
+        # One at a time, since a matrix product would round each sample's sums by its place in the batch.
+        fitted = np.array(
+            [(inverse @ (within @ one)).astype(np.float32) @ self.basis for one in logs * roots]
+        )
         residuals, levels = logs - fitted, np.exp(fitted + mean)
         variance = self.variance.astype(np.float32) + one_read.astype(np.float32)[:, None] / levels
         weights, sd = (has + _ABSENT).astype(np.float32) / variance, np.sqrt(variance)
         usual = layout.arm_means(residuals, weights)
         z = (residuals - usual) / sd
-        reach = GENE_CLIP * _MAD * np.median(np.abs(z[:, np.flatnonzero(has)[::4]]), axis=1, keepdims=True)
+        reach = GENE_CLIP * _MAD * medians(np.abs(z.take(np.flatnonzero(has)[::4], axis=1)))
         residuals = usual + z.clip(-reach, reach) * sd
         residuals -= np.average(residuals, axis=1, weights=weights, keepdims=True)
         response = (1 - FLOOR / levels).clip(0.05)  # of a gene's log to its dosage, given the floor
@@ -184,21 +203,25 @@ class Normal:
         logs, errors = self.layout.by_arm(windows)
         return self.layout.without_bias(Dosage(logs, errors * self.excess))
 
-    def _solution(self, has: Mask) -> tuple[Floats, Floats]:
+    def _ridge(self, has: Mask) -> "_Ridge":
         if not (found := self._solved.get(key := np.packbits(has).tobytes())):
-            weights = ((has + _ABSENT) / self.variance).astype(np.float32)
-            within = self.basis - self.layout.arm_means(self.basis, weights)
-            weighted = within * (weights / np.float32(has.sum()))
-            inverse = np.linalg.inv(weighted @ within.T + RIDGE * np.eye(len(within)))
-            found = weighted.T.astype(np.float64), inverse @ self.basis
+            weights = ((has + _ABSENT) / self.variance / has.sum()).astype(np.float32)
+            within = self.layout.arm_means(self.basis, weights)
+            np.subtract(self.basis, within, out=within)
+            within *= (roots := np.sqrt(weights))
+            found = _Ridge(roots, within, np.linalg.inv(within @ within.T + RIDGE * np.eye(len(within))))
             self._solved.clear()  # a table's samples mostly have the same genes
             self._solved[key] = found
         return found
 
 
-def _left_out(
-    logs: NDArray[Any], labs: NDArray[np.str_], weights: NDArray[Any], layout: Layout
-) -> NDArray[Any]:
+class _Ridge(NamedTuple):
+    roots: Singles  # of the genes' weights
+    within: Singles  # profiles x genes, about each arm's mean, and weighted
+    inverse: Floats  # profiles x profiles
+
+
+def _left_out(logs: NDArray[Any], labs: Sequence[str], weights: NDArray[Any], layout: Layout) -> NDArray[Any]:
     """Residuals with each lab left out, in closed form (An 2007, Pattern Recognit. 40: 2154)."""
     within = (logs - layout.arm_means(logs, weights)) * np.sqrt(weights)
     intercept = 100

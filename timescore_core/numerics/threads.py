@@ -1,12 +1,13 @@
 """Threads for compiled kernels, which release the GIL. No result depends on how many there are."""
 
+import gc
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,7 @@ R = TypeVar("R")
 _IN_FLIGHT = 4
 _WORKER = "timescore-worker"
 _blas_lock, _blas_limit, _blas_users = threading.Lock(), ExitStack(), 0
+_kept: list[Callable[[Any], Any]] = []  # in a process of `in_processes`, its work
 
 
 def thread_count() -> int:
@@ -75,27 +77,38 @@ def few_at_a_time(work: Callable[[T], R], items: Iterable[T], executor: Executor
     pending: deque[Future[R]] = deque()
     for item in items:
         pending.append(executor.submit(work, item))
-        if len(pending) == _IN_FLIGHT:
+        if len(pending) > _IN_FLIGHT:
             yield pending.popleft().result()
     yield from (future.result() for future in pending)
 
 
-@contextmanager
-def processes() -> Iterator[Executor | None]:
-    """One for each thread, up to four. Unlike Python's own, they never rerun a user's script."""
+def in_processes(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map`, in up to four processes. Each gets `work` once, and keeps what that loads or works out.
+
+    Unlike Python's own, they never rerun a user's script.
+    """
     if thread_count() == 1:
-        yield None
+        yield from map(work, items)
         return
     from joblib.externals.loky import ProcessPoolExecutor
 
     alone = dict.fromkeys(("TIMESCORE_THREADS", "POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-    pool = ProcessPoolExecutor(min(thread_count(), _IN_FLIGHT), env=alone)
+    pool = ProcessPoolExecutor(min(thread_count(), _IN_FLIGHT), initializer=_keep, initargs=[work], env=alone)
     try:
-        yield pool
+        yield from few_at_a_time(_do_kept, items, pool)
     except BaseException:
         pool.shutdown(kill_workers=True)
         raise
     pool.shutdown()
+
+
+def _keep(work: Callable[[Any], Any]) -> None:
+    _kept.append(work)
+    gc.freeze()  # or the pool would search all that was imported for cycles, after every item
+
+
+def _do_kept(item: Any) -> Any:
+    return _kept[0](item)
 
 
 def map_samples(work: Callable[[Floats], R], values: Floats) -> list[R]:

@@ -10,8 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from timescore_core.composition.shares import Share
-from timescore_core.errors import TimescoreError
-from timescore_core.files.storage import load_model, model_files, save_model, to_tsv
+from timescore_core.files.storage import model_files, open_model, part_of, prefixed, save_model, to_tsv
 from timescore_core.genes.identifiers import is_human, symbols
 from timescore_core.numerics.arrays import Floats
 from timescore_core.results import Result
@@ -118,23 +117,18 @@ class Standard(Result):
         for number, stage in enumerate(self.stages):
             fields_, own = stage.stored()
             described["stages"].append(fields_)
-            arrays |= {f"{number}.{name}": array for name, array in own.items()}
+            arrays |= prefixed(f"{number}.", own)
         files = model_files("standard", FORMAT_VERSION, described | {"genes": self.genes}, arrays)
         save_model(Path(folder), "standard", files | {"members.tsv": to_tsv(self.table)})
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:
-        _, described, arrays = load_model(Path(folder), "standard", FORMAT_VERSION)
-        try:
+        with open_model(Path(folder), "standard", FORMAT_VERSION) as (_, described, arrays):
             settings = Settings(
                 **described["settings"] | {"usual_sd": tuple(described["settings"]["usual_sd"])}
             )
             stages = tuple(
-                Stage.from_stored(
-                    stage,
-                    {k.partition(".")[2]: v for k, v in arrays.items() if k.startswith(f"{n}.")},
-                    settings.floor,
-                )
+                Stage.from_stored(stage, part_of(f"{n}.", arrays), settings.floor)
                 for n, stage in enumerate(described["stages"])
             )
             table, ruler = (
@@ -145,7 +139,3 @@ class Standard(Result):
             return cls(
                 tuple(described["genes"]), table, ruler, stages, *labels, notes=tuple(described["notes"])
             )  # type: ignore[misc]
-        except (KeyError, TypeError) as error:
-            raise TimescoreError(
-                f"The standard in {folder} is damaged ({error!r}). Make it again."
-            ) from error

@@ -8,8 +8,8 @@ import polars as pl
 
 from timescore_core.counts.scales import USUAL_SPREAD, change_of_base, log_spread, unlogged
 from timescore_core.errors import TimescoreError
-from timescore_core.genes.identifiers import is_human, match_genes, symbols
-from timescore_core.numerics.arrays import Floats
+from timescore_core.genes.identifiers import is_human, match_with_places, places_among, symbols
+from timescore_core.numerics.arrays import Floats, placed_rows
 from timescore_core.studies.study import Study
 
 
@@ -32,11 +32,10 @@ def on_genes(study: Study, genes: tuple[str, ...]) -> Study:
     """With NaN for those that it lacks."""
     if study.genes == genes:
         return study
-    row = {gene: index for index, gene in enumerate(genes)}
-    matched = study if row.keys() >= set(study.genes) else match_genes(study, genes)
-    values = np.full((len(genes), study.samples.height), np.nan)
-    values[[row[gene] for gene in matched.genes]] = matched.values
-    return replace(study, genes=genes, values=values)
+    matched, places = study, places_among(study.genes, genes)
+    if (places < 0).any():
+        matched, places = match_with_places(study, genes)
+    return replace(study, genes=genes, values=placed_rows(matched.values, places, len(genes)))
 
 
 def with_labs(studies: Mapping[str, Study], column: str | None) -> list[Study]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeAlias
 
@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from timescore_core.errors import TimescoreError, listing, suggestion
-from timescore_core.numerics.arrays import Floats, Indices, Mask
+from timescore_core.numerics.arrays import Floats, Indices, Mask, take_rows
 
 Units: TypeAlias = Literal["counts", "linear", "log"]
 
@@ -119,7 +119,13 @@ class Study:
 
     def take_samples(self, which: Indices | Mask) -> Self:
         positions = np.arange(self.samples.height)[which]
-        return replace(self, values=self.values.take(positions, axis=1), samples=self.samples[positions])
+        return replace(self, values=take_rows(self.values.T, positions).T, samples=self.samples[positions])
+
+    def parts(self, size: int) -> Iterator[Self]:
+        """Of at most so many samples, each of which is stored whole."""
+        for start in range(0, self.samples.height, size):
+            values = np.asfortranarray(self.values[:, start : start + size])
+            yield replace(self, values=values, samples=self.samples[start : start + size])
 
     def take_genes(self, which: Indices | Mask) -> Self:
         positions = np.arange(len(self.genes))[which]

@@ -143,10 +143,11 @@ def test_chunks_give_the_same_table_which_joins_onto_anndata():
 
 
 def test_an_archive_in_several_processes_gives_the_same_results_and_errors(monkeypatch):
-    monkeypatch.setattr("timescore_core.checking.pipeline.ARCHIVE_CHUNK", 1)
     study, models = simulate_cohort(lines=2), (compendium(), {"heart": simulated_fit().reference})
     chunks = [study.take_samples(part) for part in np.array_split(np.arange(study.samples.height), 3)]
-    apart, whole = check(chunks, *models), check(study, *models)
+    whole = check(study, *models)
+    monkeypatch.setattr("timescore_core.studies.archives.PART", 2)
+    apart = check(chunks, *models)
     assert apart.table.equals(whole.table) and apart.composition.equals(whole.composition)
     assert apart.contents.profiles is models[0].profiles and list(apart.models.references) == ["heart"]
     with pytest.raises(TimescoreError, match="no cell type 'hart'"):

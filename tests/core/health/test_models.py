@@ -41,7 +41,7 @@ def times(factor, *arms):
 def normal():
     """Two labs' lines have a gain of their own."""
     profiles = cells(len(LABS), 1) * np.where(np.isin(LABS, ["a", "b"])[:, None], times(1.5, "20q"), 1)
-    return Normal.of(profiles.astype(np.float32), LABS, POSITIONS)
+    return Normal.of(profiles.astype(np.float32), LABS, POSITIONS, np.ones(len(LABS), bool))
 
 
 def genomes(samples):
@@ -94,7 +94,7 @@ def test_leaving_labs_out_in_closed_form_is_fitting_without_each():
 
 
 def test_too_few_labs_or_genes_give_no_answer():
-    assert Normal.of(cells(8, 1).astype(np.float32), LABS[:8], POSITIONS) is None
+    assert Normal.of(cells(8, 1).astype(np.float32), LABS[:8], POSITIONS, np.ones(8, bool)) is None
     assert normal().windows(cells(1, 1) * times(np.nan, *ARMS[10:]), np.zeros(1)) is None
 
 

@@ -17,7 +17,9 @@ from timescore_core.readers.options import ReadOptions
 @cache
 def genome(kind="symbol"):
     """The names of the genes of known length, in their own order."""
-    names = pl.read_parquet(GENE_TABLE).filter(kind=kind).unique("entrez", keep="first")
+    names = (
+        pl.read_parquet(GENE_TABLE).filter("is_preferred", kind=kind).with_columns(pl.coalesce("name", "key"))
+    )
     names = names.join(pl.read_parquet(LENGTH_TABLE), "entrez")
     return names.sort("entrez" if kind == "entrez" else "name")["name"].to_list()
 

@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from timescore_core.cell_types.in_compendium import normal_profiles
+from timescore_core.cell_types.reading import cell_types
 from timescore_core.composition.atlas import LABELS, Atlas
 from timescore_core.composition.held_out import calibrated_profiles
 from timescore_core.composition.profiles import UNEXPLAINED, UNKNOWN, Profiles
@@ -56,7 +58,8 @@ def build_compendium(
     compendium = alone or build_signatures(
         _as_study(profiles), SignatureOptions("cell_type", options.baseline)
     )
-    return replace(compendium, profiles=profiles, notes=(*compendium.notes, *_notes(profiles)))
+    compendium = replace(compendium, profiles=profiles, notes=(*compendium.notes, *_notes(profiles)))
+    return replace(compendium, normal=compendium.normal_of(normal_profiles(cell_types(), profiles)))
 
 
 def with_cell_types(study: Study, options: SignatureOptions) -> Study:

@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import polars as pl
 
 from timescore_core.composition.profiles import Profiles
 from timescore_core.earlier_releases.compendia import migrated_profiles
 from timescore_core.errors import TimescoreError, listing
-from timescore_core.files.storage import load_model, model_files, save_model
-from timescore_core.numerics.arrays import Floats
+from timescore_core.files.storage import model_files, open_model, part_of, prefixed, save_model
+from timescore_core.genes.identifiers import gene_positions
+from timescore_core.health.dosage import Normal
+from timescore_core.numerics.arrays import Floats, Mask
 
 FORMAT_VERSION = 3  # 2 added the profiles, and 3 their backgrounds, blanks and margins
 MAX_PROFILES = 1500
@@ -29,6 +32,7 @@ class Compendium:
     profiles: Profiles | None = None  # None in format 1, and where the atlas cannot give them
     caveats: tuple[str, ...] = ()  # said with every result
     lacking: tuple[str, ...] = ()  # the types that it should have, but whose data could not be had
+    normal: Normal | None = None  # None before format 3, and with too few labs
 
     def __post_init__(self) -> None:
         count = len(self.signatures)
@@ -60,6 +64,13 @@ class Compendium:
             )
         return self.profiles
 
+    def normal_of(self, taught: Mask) -> Normal | None:
+        """What those of its profiles tell of chromosomes. The usual ones are fitted when it is built."""
+        profiles = self.require_profiles()
+        if self.normal and np.array_equal(self.normal.taught, taught):
+            return self.normal
+        return Normal.of(profiles.amounts, profiles.labs, gene_positions(profiles.genes), taught)
+
     def table(self) -> pl.DataFrame:
         """`gene_id`, and one column a signature."""
         columns = {name: self.values[:, i] for i, name in enumerate(self.signatures)}
@@ -74,13 +85,12 @@ class Compendium:
         arrays = {"values": self.values, "clustering": self.clustering}
         if self.profiles:
             fields["profiles"], more = self.profiles.stored()
-            arrays |= more
+            arrays |= more | prefixed("normal_", self.normal.stored() if self.normal else {})
         return model_files("compendium", FORMAT_VERSION, fields, arrays)
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:
-        version, fields, arrays = load_model(Path(folder), "compendium", FORMAT_VERSION)
-        try:
+        with open_model(Path(folder), "compendium", FORMAT_VERSION) as (version, fields, arrays):
             described = fields.pop("profiles", None)
             if described and version == 2:
                 described = migrated_profiles(described)
@@ -89,8 +99,5 @@ class Compendium:
                 values=arrays["values"],
                 clustering=arrays["clustering"],
                 profiles=described and Profiles.from_stored(described, arrays),
+                normal=Normal.from_stored(own) if (own := part_of("normal_", arrays)) else None,
             )
-        except (TypeError, KeyError) as error:
-            raise TimescoreError(
-                f"The compendium in {folder} is damaged ({error!r}). Build it again."
-            ) from error

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
+from timescore_core.cell_types.in_compendium import compendium_types
 from timescore_core.cell_types.markers import Evidence
 from timescore_core.cell_types.tree import CellType
 from timescore_core.checking.checked import Checked
-from timescore_core.checking.expected import compendium_types
 from timescore_core.composition.profiles import TISSUES
 from timescore_core.numerics.arrays import Floats
 from timescore_core.report.figures import marks

@@ -9,7 +9,8 @@ import polars as pl
 from timescore_core.composition.estimate import Composition, compose
 from timescore_core.composition.profiles import UNKNOWN, Profiles
 from timescore_core.errors import TimescoreError
-from timescore_core.numerics.arrays import Floats, Mask
+from timescore_core.files.storage import part_of, prefixed
+from timescore_core.numerics.arrays import Arrays, Floats, Mask
 from timescore_core.studies.study import Study
 
 _PREFIX = "judge_"  # of its arrays, among the reference's
@@ -46,12 +47,14 @@ class Judge:
     def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
         profiles, arrays = self.profiles.stored()
         described = {"name": self.name, "way": self.way, "usual": self.usual.tolist(), "profiles": profiles}
-        return described, {f"{_PREFIX}{name}": array for name, array in arrays.items()}
+        return described, prefixed(_PREFIX, arrays)
 
     @classmethod
-    def from_stored(cls, described: dict[str, Any], arrays: dict[str, Any]) -> Self:
-        own = {name.removeprefix(_PREFIX): one for name, one in arrays.items() if name.startswith(_PREFIX)}
-        profiles = Profiles.from_stored(described["profiles"], own)
+    def from_stored(cls, described: dict[str, Any], arrays: Arrays, at_hand: Profiles | None) -> Self:
+        if at_hand and at_hand.checksum == described["profiles"]["checksum"]:
+            profiles = at_hand
+        else:
+            profiles = Profiles.from_stored(described["profiles"], part_of(_PREFIX, arrays))
         return cls(described["name"], profiles, described["way"], np.array(described["usual"]))
 
 

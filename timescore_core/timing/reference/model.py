@@ -11,9 +11,9 @@ from timescore_core.composition.profiles import Profiles
 from timescore_core.counts.trend import LocalTrend, ParametricTrend
 from timescore_core.earlier_releases.references import migrated
 from timescore_core.errors import TimescoreError
-from timescore_core.files.storage import load_model, model_files, save_model
-from timescore_core.genes.identifiers import match_genes
-from timescore_core.numerics.arrays import Floats, Indices
+from timescore_core.files.storage import model_files, open_model, prefixed, save_model
+from timescore_core.genes.identifiers import match_with_places
+from timescore_core.numerics.arrays import Arrays, Floats, Indices
 from timescore_core.options import TimeUnit
 from timescore_core.studies.study import Study
 from timescore_core.timing.options import Method
@@ -102,10 +102,8 @@ class Reference:
                 f"This reference was fitted on a normalised matrix, so it cannot score {study.units} values "
                 "such as raw counts. Give a matrix on the same scale, or fit without --normalized."
             )
-        shared = match_genes(study, self.genes)
+        shared, genes = match_with_places(study, self.genes)
         shared.require_plausible_units()
-        position = {gene: index for index, gene in enumerate(self.genes)}
-        genes = np.array([position[gene] for gene in shared.genes], dtype=np.intp)
         return Normalized(shared, genes, self.scale.normalize(shared.values, shared.units, genes))
 
     def expected(self, times: Floats) -> Floats:
@@ -134,25 +132,23 @@ class Reference:
         described |= {"caveats": self.caveats} if self.caveats else {}
         arrays |= {} if self.scale.lengths is None else {"lengths": self.scale.lengths}
         if self.envelope:
-            arrays |= {f"envelope_{name}": array for name, array in vars(self.envelope).items()}
+            arrays |= prefixed("envelope_", vars(self.envelope))
         arrays |= {field.name: getattr(self.trajectory, field.name) for field in fields(Trajectory)}
+        if self.smooth_path:  # only a polyline is ever refitted
+            arrays["residuals"] = self.trajectory.residuals[:, :0]
         arrays |= {"means": self.means, "temporal": self.temporal, "levels": self.scale.levels}
         return model_files("reference", FORMAT_VERSION, described, arrays | more)
 
     @classmethod
-    def load(cls, folder: Path | str) -> Self:
-        try:
-            version, described, arrays = load_model(Path(folder), "reference", FORMAT_VERSION)
+    def load(cls, folder: Path | str, at_hand: Profiles | None = None) -> Self:
+        """Its copy of the compendium is not read if the one `at_hand` is the same."""
+        with open_model(Path(folder), "reference", FORMAT_VERSION) as (version, described, arrays):
             if version < FORMAT_VERSION:
                 described = migrated(version, described, arrays, Path(folder))
-            return cls._from_stored(described, arrays)
-        except (KeyError, TypeError) as error:
-            raise TimescoreError(
-                f"The reference in {folder} is damaged ({error!r}). Build it again."
-            ) from error
+            return cls._from_stored(described, arrays, at_hand)
 
     @classmethod
-    def _from_stored(cls, described: dict[str, Any], arrays: dict[str, Any]) -> Self:
+    def _from_stored(cls, described: dict[str, Any], arrays: Arrays, at_hand: Profiles | None) -> Self:
         scale, settings = described["scale"], Settings.from_stored(described["settings"])
         if trend := scale["trend"]:
             local = "log_means" in trend
@@ -173,7 +169,7 @@ class Reference:
             envelope=described["path"]
             and Envelope(*(arrays[f"envelope_{f.name}"] for f in fields(Envelope))),
             labs=tuple(Lab(**lab | {"protocols": tuple(lab["protocols"])}) for lab in described["labs"]),
-            judge=described["judge"] and Judge.from_stored(described["judge"], arrays),
+            judge=described["judge"] and Judge.from_stored(described["judge"], arrays, at_hand),
             settings=settings,
             skill=described["skill"] and Skill(**described["skill"]),
             notes=tuple(described["notes"]),

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from timescore_core.earlier_releases.nearest_point import NearestPoint
-from timescore_core.numerics.arrays import Floats, Mask
+from timescore_core.files.storage import part_of
+from timescore_core.numerics.arrays import Arrays, Floats, Mask
 from timescore_core.timing.reference.clock import Readings, genes_for_intervals
 from timescore_core.timing.reference.projection import Projection
 from timescore_core.timing.reference.settings import IntervalSettings
@@ -119,13 +120,10 @@ class SmoothPath:
         return described, {f"path_{name}": getattr(self, name) for name in names}
 
     @classmethod
-    def from_stored(cls, described: dict[str, Any], arrays: dict[str, Any]) -> Self:
-        own = {
-            name.removeprefix("path_"): array for name, array in arrays.items() if name.startswith("path_")
-        }
+    def from_stored(cls, described: dict[str, Any], arrays: Arrays) -> Self:
         if error := described["error"]:
             error = NearestPoint(**error) if "tolerance" in error else ErrorModel(**error)
-        return cls(**own, **{name: described[name] for name in _NUMBERS}, error=error)
+        return cls(**part_of("path_", arrays), **{name: described[name] for name in _NUMBERS}, error=error)
 
 
 def same_genes(measured: Mask) -> list[list[int]]:

@@ -54,9 +54,10 @@ class Blends:
         kept = np.r_[np.flatnonzero(distant), np.flatnonzero(distant | (np.abs(majors - minors) <= 1))]
         is_sum = np.arange(len(kept)) < distant.sum()
         majors, minors, shares = majors[kept], minors[kept], shares[kept]
-        amounts, share = np.exp2(logs), shares[:, None]
-        values = (1 - share) * logs[majors] + share * logs[minors]
-        values[is_sum] = np.log2((1 - share) * amounts[majors] + share * amounts[minors])[is_sum]
+        stage, share = np.eye(len(stages)), shares[:, None]
+        parts = (1 - share) * stage[majors] + share * stage[minors]  # blends x stages
+        values = parts @ logs
+        np.log2(parts[is_sum] @ np.exp2(logs), out=values[: distant.sum()])
         pure, mixed = ~is_sum | (shares == _SHARES[0]), is_sum & (shares >= limits.min_share)
         return cls(
             reference, limits, genes, weights, values, stages[majors], stages[minors], shares, pure, mixed

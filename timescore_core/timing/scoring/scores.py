@@ -11,10 +11,11 @@ import polars as pl
 
 from timescore_core.composition.estimate import Composition, composition_for
 from timescore_core.errors import TimescoreError, listing
-from timescore_core.numerics.arrays import Floats
-from timescore_core.numerics.threads import blocks, few_at_a_time, one_blas_thread
+from timescore_core.numerics.arrays import Floats, placed_rows
+from timescore_core.numerics.threads import blocks, one_blas_thread
 from timescore_core.results import Result, Routine
-from timescore_core.studies.study import Study, require_study
+from timescore_core.studies.archives import by_parts
+from timescore_core.studies.study import Study
 from timescore_core.studies.times import recorded_times
 from timescore_core.timing.options import ScoreOptions
 from timescore_core.timing.reference.clock import genes_for_intervals
@@ -91,7 +92,7 @@ def score_chunks(
         raise TimescoreError(reference.shortfall)
     if options.min_correlation is not None:
         reference = replace(reference, judge=None)
-    parts = list(few_at_a_time(partial(_score_chunk, reference, options, known), chunks, executor))
+    parts = list(by_parts(partial(_score_chunk, reference, options, known), chunks, executor))
     table = pl.concat(part.table for part in parts)
     if reference.scale.kind == "supplied" and table["reason"].str.contains("scale").fill_null(False).all():
         raise TimescoreError(f"Sample '{table['sample_id'][0]}', like all others: {table['reason'][0]}.")
@@ -112,7 +113,7 @@ def score_chunks(
 def _score_chunk(
     reference: Reference, options: ScoreOptions, known: Sequence[Composition], study: Study
 ) -> _Chunk:
-    study, times = recorded_times(require_study(study), options, reference.time_unit)
+    study, times = recorded_times(study, options, reference.time_unit)
     observed = times.in_unit(reference.time_unit) if times else np.full(study.samples.height, np.nan)
     normalized, judge = reference.normalize(study), reference.judge
     contents = known_contents(judge, composition_for(study, judge.profiles, known)) if judge else []
@@ -138,8 +139,7 @@ def score_normalized(
     ratios = screening.ratio_refusals(normalized, reference)
     known = list(contents) or [None] * len(observed)
     for part in blocks(len(observed), 256):
-        values = np.full((len(observed[part]), len(reference.genes)), np.nan)
-        values[:, normalized.genes] = normalized.values.T[part]
+        values = placed_rows(normalized.values[:, part], normalized.genes, len(reference.genes)).T
         results += dating.results(values, refusals[part], ratios[part], known[part])
     table = pl.DataFrame(results, schema=SCORE_COLUMNS).with_columns(
         sample_id=normalized.study.samples["sample_id"],

@@ -200,7 +200,7 @@ def test_sample_names_that_are_old_symbols_do_not_turn_the_table(read):
 
 
 def test_no_human_gene_is_taken_for_annotation_or_a_summary():
-    genes = pl.read_parquet(GENE_TABLE).filter(kind="symbol")["name"]
+    genes = pl.read_parquet(GENE_TABLE).filter(kind="symbol").select(pl.coalesce("name", "key"))["name"]
     assert [gene for gene in genes if is_annotation(gene) or is_derived(gene)] == []
     assert not genes.str.contains(SUMMARY_ROW).any()
 

@@ -1,0 +1,28 @@
+"""Work on each sample alone, for a cohort of any size."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor
+from itertools import chain, islice
+from typing import TypeVar
+
+from timescore_core.numerics.threads import few_at_a_time, in_processes
+from timescore_core.studies.study import Study, require_study
+
+R = TypeVar("R")
+
+PART = 100  # samples. More would not stay in the processor's cache
+PARTS_AHEAD = 4  # from which processes gain more time than they take to start
+
+
+def by_parts(
+    work: Callable[[Study], R], chunks: Iterable[Study], executor: Executor | None = None
+) -> Iterator[R]:
+    """An archive is shared out among processes, since the work on a sample is too fine for threads."""
+    if executor:
+        return few_at_a_time(work, map(require_study, chunks), executor)
+    parts = (part for chunk in chunks for part in require_study(chunk).parts(PART))
+    ahead = deque(islice(parts, PARTS_AHEAD))
+    is_archive = sum(part.samples.height for part in ahead) > (PARTS_AHEAD - 1) * PART
+    every = chain((ahead.popleft() for _ in range(len(ahead))), parts)  # which frees each in its turn
+    return in_processes(work, every) if is_archive else map(work, every)
