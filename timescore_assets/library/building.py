@@ -94,8 +94,8 @@ def signatures(
     out: Annotated[Place | None, Flag("The compendium folder to write.", "DIR")] = None,
 ) -> Compendium:
     """Build a compendium of cell types from one atlas or several, or extend one that is named first."""
-    from timescore_core.cell_types.extending import extend_compendium
     from timescore_core.physiospace.compendia.building import build_compendium
+    from timescore_core.physiospace.compendia.extending import extend_compendium
 
     first, *others = data if isinstance(data, list | tuple) and data else [data]
     base = first if _is_compendium(first) else None

@@ -55,18 +55,15 @@ class Yardstick:
         if units == "log" and has.any():
             wanted = log_spread(self.levels[has]) / np.log(2)
             sample = unlogged(sample, change_of_base(log_spread(sample), wanted))
-        positive = sample[sample > 0]
-        if len(positive) < _MIN_STEADY:
+        if (count := np.count_nonzero(sample > 0)) < _MIN_STEADY:
             return np.full(len(sample), np.nan), np.nan
-        scale = self._usual @ has / positive.sum()
+        scale = self._usual @ has / np.fmax(sample, 0).sum()
         steady = self.steady[has[self.steady]]
         slope = 0.0
         if len(steady) >= _MIN_STEADY:
-            ratios = np.log1p(scale * sample[steady]) - self.levels[steady]
+            ratios = np.log(1 + scale * sample[steady], dtype=np.float32) - self.levels[steady]
             shift, slope = depth_and_length_bias(self.lengths[steady], ratios, reweighings=3)
             scale /= np.exp(shift)
         # Other units do not tell the depth, but their smallest values are those of a read or two.
-        one_read = (
-            1 if units == "counts" else np.partition(positive, len(positive) // 50)[len(positive) // 50]
-        )
-        return sample * (scale * np.exp(-slope * self.lengths)), float(scale * one_read)
+        one_read = 1 if units == "counts" else np.partition(sample[sample > 0], count // 50)[count // 50]
+        return scale * sample * np.exp(-slope * self.lengths, dtype=np.float32), float(scale * one_read)

@@ -34,40 +34,36 @@ class Mixture:
 
 
 def fit_mixture(sample: Floats, one_read: float, profiles: Profiles) -> Mixture:
-    settings, members = profiles.settings, profiles.membership
-    basis, floor, has = (
-        profiles.marker_amounts,
-        settings.floor + one_read,
-        np.isfinite(sample[profiles.markers]),
-    )
-    observed, variance = (
-        np.nan_to_num(sample[profiles.markers]) + floor,
-        profiles.spread[profiles.markers] ** 2,
-    )
+    settings, members, one_read = profiles.settings, profiles.membership, float(one_read)
+    basis, floor, marked = profiles.marker_amounts, settings.floor + one_read, sample[profiles.markers]
+    has, observed = np.isfinite(marked), np.fmax(marked, 0, dtype=np.float32) + floor
+    variance, genes = np.square(profiles.spread[profiles.markers], dtype=np.float32), np.count_nonzero(has)
     switched_on = profiles.own.switched_on(sample, floor)
 
-    weights, fitted = np.zeros(len(basis)), observed + profiles.mean_markers  # a start that is never too low
+    weights, price = np.zeros((2, len(basis)))
+    tried, fitted = np.arange(len(basis)), observed + profiles.mean_markers  # a start that is never too low
     for step in range(settings.steps + 1):
-        precision = has / (fitted**2 * (variance + one_read / fitted))
-        target = np.minimum(observed, settings.max_ratio * fitted) - floor
-        price = has.sum() * _price(weights, switched_on, profiles) if step else np.zeros(len(basis))
-        # Only profiles that are in the sum, or would improve it, need their curvature.
-        gain = basis @ (precision * (target + floor - fitted)).astype(np.float32) if step else np.inf
-        tried = np.flatnonzero((weights > 0) | (gain > price))
-        scaled = basis[tried]
-        pull = scaled @ (precision * target).astype(np.float32) - price[tried]
-        scaled *= np.sqrt(precision).astype(np.float32)
-        found = nonnegative_fit(scaled, pull, weights[tried] > 0)
+        precision = has / (fitted * (variance * fitted + one_read))
+        target = np.minimum(observed, settings.max_ratio * fitted)
+        if step:  # only profiles that are in the sum, or would improve it, need their curvature
+            price = genes * _price(weights, switched_on, profiles)
+            (tried,) = ((weights > 0) | (basis @ (precision * (target - fitted)) > price)).nonzero()
+        scaled, last = basis.take(tried, axis=0), weights[tried]
+        pull = scaled @ (precision * (target - floor)) - price[tried]
+        scaled *= np.sqrt(precision)
+        found = nonnegative_fit(scaled, pull, last > 0)
         if found.any():  # the later steps are damped, as the weights of the genes move with them
-            weights[tried] += (found - weights[tried]) * (0.7 if step > 1 else 1)
+            weights[tried] = last + (found - last) * (0.7 if step > 1 else 1)
         elif not step:
             weights[:] = 1e-9
-        used = weights > 0
-        fitted = weights[used].astype(np.float32) @ basis[used] + floor
+        (used,) = weights.nonzero()
+        fitted = weights[used].astype(np.float32) @ basis.take(used, axis=0) + floor
 
     amounts = profiles.amounts[used]
     everywhere = (weights[used].astype(np.float32) @ amounts).astype(np.float64)
-    others = np.einsum("p,pt,ptg->tg", weights[used], 1 - members[used], amounts[:, profiles.own.own_genes])
+    others = np.einsum(
+        "pt,ptg->tg", weights[used, None] * (1 - members[used]), amounts.take(profiles.own.own_genes, axis=1)
+    )
     beyond_others = profiles.own.switched_on(sample, floor, others)
     observed, fitted = observed[has], fitted[has]
     levels, absence, own_genes = profiles.marker_levels[has], None, switched_on

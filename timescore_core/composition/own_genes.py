@@ -45,7 +45,10 @@ class OwnGenes:
 
         They are read from their level in other types, or else from the amounts `above`.
         """
-        start = self.elsewhere if above is None else np.log(above + floor)
-        rises = (self.elsewhere - start + self.rises).clip(0)
-        risen = (np.log(sample[self.own_genes] + floor) - start).clip(0, rises)
-        return np.asarray((np.nansum(risen, axis=1) + 1) / (rises.sum(axis=1, where=np.isfinite(risen)) + 2))
+        start, rises = self.elsewhere, self.rises
+        if above is not None:
+            start = np.log(above + floor, dtype=np.float32)
+            rises = np.maximum(self.elsewhere - start + rises, 0)
+        risen = np.log(sample[self.own_genes] + floor, dtype=np.float32) - start
+        shown = np.fmax(np.minimum(risen, rises), 0).sum(axis=1, dtype=np.float64)
+        return np.asarray((shown + 1) / (np.vecdot(rises, np.isfinite(risen)) + 2))

@@ -18,12 +18,14 @@ from timescore_core.composition.background import background_of
 from timescore_core.composition.mixture import Mixture
 from timescore_core.composition.profiles import Profiles
 from timescore_core.numerics.arrays import Floats, Singles, medians
+from timescore_core.numerics.threads import blocks
 
 MIN_GENES = 5
 MANY_ABSENT = 0.25  # of those genes: more than are lost to their names
 _SHARES = np.concatenate([[0], np.geomspace(2e-4, 1.5, 44)])
 _EDGES = np.log(_SHARES[1]) + np.log(_SHARES[2] / _SHARES[1]) * (np.arange(len(_SHARES)) - 0.5)
 _STAGES = np.linspace(-2.8, 2.8, 15)  # SDs
+_SHARES_AT_ONCE = 20  # up to 1%, by which most libraries show them
 SURE = float(np.log(19))  # the log odds at which a lower bound leaves 0
 
 
@@ -55,11 +57,11 @@ def estimate_leftover(
     has = np.isfinite(sample[genes])
     if has.sum() < MIN_GENES or not profiles.pluripotent:
         return None
-    settings, amounts, is_stem = profiles.settings, profiles.amounts[:, genes], profiles.is_stem
+    settings, amounts, is_stem = profiles.settings, profiles.pluripotency_amounts, profiles.is_stem
     total = mixture.weights.sum()  # the sample's depth, against the profiles'
     found_ones = np.append(as_fitted * mixture.weights[is_stem], settings.small_share * total)
     kinds = np.vstack([amounts[is_stem], medians(amounts[is_stem].T).T])
-    stem = total * np.average(kinds, axis=0, weights=found_ones)
+    stem = total * (found_ones @ kinds) / found_ones.sum()
     floor = settings.marker_floor + one_read
     # A geometric mean: a trace of an early profile, which may be standing in for stem cells, adds little.
     others = (mixture.weights / total + 1e-6) * ~is_stem
@@ -75,17 +77,23 @@ def estimate_leftover(
     logs, widths, precision = np.log(expected), _sums(np.log(variance)), 1 / (tails * variance)
     weight, doubt = min(1, settings.independent_markers / has.sum()), profiles.calibration.doubt
 
-    def log_likelihood(values: Singles, shares: slice) -> Floats:
+    def log_likelihood(values: Singles, shares: slice = slice(None)) -> Floats:
         """Shares x stages."""
-        misses = np.log(1 + (values - logs[shares]) ** 2 * precision[shares])  # log1p is far slower
-        return np.asarray(-weight * ((tails + 1) * _sums(misses) + widths[shares]) / 2)
+        misses = np.square(values - logs[shares])
+        misses *= precision[shares]
+        misses += 1
+        sums = _sums(np.log(misses, out=misses))  # log1p is far slower
+        return np.asarray(-weight * ((tails + 1) * sums + widths[shares]) / 2)
 
-    would_show = logs[:, [len(_STAGES) // 2]]
-    ratios = np.subtract(*(_over_stages(log_likelihood(would_show, at)) for at in (slice(None), slice(1))))
-    is_seen = ratios - np.log(len(_SHARES)) >= SURE + doubt
-    limit = _SHARES[is_seen.argmax()] if is_seen.any() else 1
+    limit = 1.0
+    for tried in blocks(len(_SHARES), _SHARES_AT_ONCE):
+        would_show = logs[tried, [len(_STAGES) // 2]]
+        ratios = np.subtract(*(_over_stages(log_likelihood(would_show, at)) for at in (tried, slice(1))))
+        if (is_seen := ratios - np.log(len(_SHARES)) >= SURE + doubt).any():
+            limit = _SHARES[tried][is_seen.argmax()]
+            break
 
-    measured = log_likelihood(np.log(sample[genes[has]] + floor, dtype=np.float32), slice(None))
+    measured = log_likelihood(np.log(sample[genes[has]] + floor, dtype=np.float32))
     found = if_low = _posterior(measured, doubt)
     if mixture.absence and not has.all():
         lacking = mixture.absence.log_chance(shares * stem[~has] + stages * kept[~has]).sum(axis=-1)

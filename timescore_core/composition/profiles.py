@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from timescore_core.composition.amounts import Yardstick
 from timescore_core.composition.own_genes import OwnGenes
 from timescore_core.composition.settings import Calibration, Settings
-from timescore_core.numerics.arrays import Arrays, Floats, Indices, Mask
+from timescore_core.numerics.arrays import Arrays, Floats, Indices, Mask, Singles
 
 UNEXPLAINED = "unexplained"
 UNKNOWN = "unknown"
@@ -29,7 +29,7 @@ _LABELS = ("genes", "cell_types", "labs", "stages")
 @dataclass(frozen=True, eq=False)
 class Profiles:
     genes: tuple[str, ...]
-    amounts: NDArray[np.float32]  # profiles x genes
+    amounts: Singles  # profiles x genes
     cell_types: tuple[str, ...]  # of each profile
     labs: tuple[str, ...]
     stages: tuple[str, ...]
@@ -70,11 +70,15 @@ class Profiles:
         return Counter(cell_type for cell_type, _ in pairs)
 
     @cached_property
-    def marker_amounts(self) -> NDArray[np.float32]:
-        return np.ascontiguousarray(self.amounts[:, self.markers])
+    def marker_amounts(self) -> Singles:
+        return self.amounts.take(self.markers, axis=1)
 
     @cached_property
-    def mean_markers(self) -> NDArray[np.float32]:
+    def pluripotency_amounts(self) -> Singles:
+        return self.amounts.take(self.pluripotency_genes, axis=1)
+
+    @cached_property
+    def mean_markers(self) -> Singles:
         return np.asarray(self.marker_amounts.mean(axis=0))
 
     @cached_property

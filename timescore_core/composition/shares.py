@@ -44,7 +44,7 @@ def estimate_shares(
 ) -> Shares:
     """Confidence decides whether the largest type is named. Of an unnamed culture, only sure types count."""
     stray, has = stray_reads(sample, profiles), np.isfinite(sample)
-    stray_share = float(stray[has].sum() / sample[has].sum())
+    stray_share = float(stray @ has / np.fmax(sample, 0).sum())
     rna = np.maximum(sample - stray, 0) if stray_share >= NOTABLE else sample
     mixture = fit_mixture(rna, one_read, profiles)
     if profiles.format_2:
@@ -57,7 +57,7 @@ def estimate_shares(
     if with_leftover and profiles.pluripotent:
         explained, leftover = _with_stem_cells(explained, sample, one_read, mixture, margins, profiles)
     beyond = rna - profiles.settings.max_ratio * (mixture.fitted + profiles.settings.floor + one_read)
-    unexplained = beyond[beyond > 0].sum() / rna[has].sum()
+    unexplained = np.fmax(beyond, 0).sum() / np.fmax(rna, 0).sum()
     fractions = np.append(explained * (1 - unexplained), unexplained)
 
     largest, is_named = explained.argmax(), mixture.confidence >= profiles.calibration.least_confidence

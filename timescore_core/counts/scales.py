@@ -32,9 +32,13 @@ def depth_and_length_bias(lengths: Floats, ratios: Floats, reweighings: int) -> 
     Each reweighing gives the genes Cauchy weights; with none, it is least squares.
     """
     shift, slope = medians(ratios).item() if reweighings else 0.0, 0.0
+    terms = np.array([np.ones(len(ratios)), lengths, ratios])
     for _ in range(reweighings or 1):
-        weights = 1 / (1 + (2 * (ratios - shift - slope * lengths)) ** 2 * bool(reweighings))
-        centred = lengths - weights @ lengths / weights.sum()
-        slope = float((weights * centred) @ ratios / ((weights * centred) @ centred + 1))
-        shift = float(weights @ (ratios - slope * lengths) / weights.sum())
+        weights = 0.25 / (0.25 + (np.array([shift, slope, -1]) @ terms) ** 2) if reweighings else terms[0]
+        (total, length, ratio), (_, square, product) = (
+            (terms @ weights).tolist(),
+            (terms @ (weights * lengths)).tolist(),
+        )
+        slope = (product - length * ratio / total) / (square - length**2 / total + 1)
+        shift = (ratio - slope * length) / total
     return shift, slope

@@ -71,7 +71,7 @@ def match_with_places(study: Study, wanted: Sequence[str], signed: bool = False)
 
 def places_among(ids: Sequence[str], among: Sequence[str]) -> Indices:
     """Where each id stands, as it is spelt, or -1."""
-    return _places(ids, _ids(tuple(among)).places)
+    return _as_spelt(_ids(tuple(ids)), _ids(tuple(among)))
 
 
 @dataclass(frozen=True)
@@ -158,11 +158,16 @@ def _match(ours: _Ids, theirs: _Ids) -> _Match:
     return _Match(rows, targets[rows], places, tuple(map(theirs.ids.__getitem__, places.tolist())), rule)
 
 
+@lru_cache(maxsize=8)
+def _as_spelt(ours: _Ids, theirs: _Ids) -> Indices:
+    return _places(ours.ids, theirs.places)
+
+
 def _by_spelling(ours: _Ids, theirs: _Ids) -> Indices:
     """The place in theirs of each id of ours, or else of its plain form, or -1."""
     if ours.kind != theirs.kind and "entrez" in (ours.kind, theirs.kind):
         return np.full(len(ours.ids), -1)  # a probe's number is not the Entrez id that it spells
-    targets = _places(ours.ids, theirs.places)
+    targets = _as_spelt(ours, theirs).copy()
     if len(left := np.flatnonzero(targets < 0)):
         targets[left] = _places(ours.keys[left].to_list(), _first_places(theirs.keys.to_list()))
     return targets

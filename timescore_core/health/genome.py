@@ -14,6 +14,7 @@ from timescore_core.numerics.arrays import Floats
 
 EROSION = 0.06  # SD of X's log dosage between normal lines, whose silent X wakes in part
 _NINE_IN_TEN = 1.28  # SDs
+_TOGETHER = 0.85  # `_pooled` shrinks an error no further
 _CHANGE = re.compile(r"([+-])(?:chr)?([1-9]|1\d|2[0-2]|x)([pq]?)")
 
 
@@ -66,7 +67,7 @@ class Genome:
     def changes(self) -> list[Change]:
         """A whole chromosome, if each arm is nearer their common dosage than none. Otherwise its arms."""
         found, chromosomes = list[Change](), [arm.rstrip("pq") for arm in self.arms]
-        suspects = np.flatnonzero(np.abs(self.logs) > 2 * self.errors)
+        suspects = np.flatnonzero(np.abs(self.logs) > _TOGETHER * SURE_IF_COMMON * self.errors)
         for chromosome in dict.fromkeys(chromosomes[place] for place in suspects):
             places = [place for place, one in enumerate(chromosomes) if one == chromosome]
             logs = self.logs[places]

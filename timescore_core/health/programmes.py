@@ -4,6 +4,7 @@ The rise is their mean log above the usual level, and the score is the rise in S
 a model with two random effects, the cell type and the lab, so a type that few labs have is judged loosely.
 """
 
+import math
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -118,9 +119,9 @@ class Baseline:
         variance = scale * (has @ self.scatter @ has) / count**2
         if members is not None:
             variance += own[:, has].mean(axis=1).var(ddof=1) * (1 + 1 / len(own))
-        rise, sd = float(rises[has].mean()), float(np.sqrt(max(variance, 1e-4)))
-        return Rise(float(np.exp(rise)), rise / sd, sd, _highest(rises, self.symbols))
+        rise, sd = float(rises[has].sum() / count), math.sqrt(max(variance, 1e-4))
+        return Rise(math.exp(rise), rise / sd, sd, _highest(rises, self.symbols))
 
 
 def _highest(rises: Floats, symbols: Sequence[str]) -> str:
-    return ", ".join(symbols[gene] for gene in np.argsort(-rises, kind="stable")[:3])
+    return ", ".join(symbols[gene] for gene in (-rises).argsort(kind="stable")[:3].tolist())

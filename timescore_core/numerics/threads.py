@@ -77,25 +77,34 @@ def few_at_a_time(work: Callable[[T], R], items: Iterable[T], executor: Executor
     pending: deque[Future[R]] = deque()
     for item in items:
         pending.append(executor.submit(work, item))
-        if len(pending) > _IN_FLIGHT:
+        if len(pending) == _IN_FLIGHT:
             yield pending.popleft().result()
     yield from (future.result() for future in pending)
 
 
 def in_processes(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """`map`, in up to four processes. Each gets `work` once, and keeps what that loads or works out.
+    """`map`, in this process and up to three more. Each gets `work` once, and keeps what that loads.
 
     Unlike Python's own, they never rerun a user's script.
     """
-    if thread_count() == 1:
+    if not (others := min(thread_count(), _IN_FLIGHT) - 1):
         yield from map(work, items)
         return
     from joblib.externals.loky import ProcessPoolExecutor
 
     alone = dict.fromkeys(("TIMESCORE_THREADS", "POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-    pool = ProcessPoolExecutor(min(thread_count(), _IN_FLIGHT), initializer=_keep, initargs=[work], env=alone)
+    pool = ProcessPoolExecutor(others, initializer=_keep, initargs=[work], env=alone)
+    pending: deque[Future[R]] = deque()
     try:
-        yield from few_at_a_time(_do_kept, items, pool)
+        for item in items:
+            if sum(not future.done() for future in pending) < 2 * others:  # one at work, and one waiting
+                pending.append(pool.submit(_do_kept, item))
+            else:
+                pending.append(own := Future[R]())
+                own.set_result(work(item))
+            while pending and pending[0].done():
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
     except BaseException:
         pool.shutdown(kill_workers=True)
         raise

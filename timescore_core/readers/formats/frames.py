@@ -104,7 +104,11 @@ def _typed_matrix(
     value_names = np.array(names, dtype=object)[list(columns.values)]
 
     def load(which: slice | Indices) -> Floats:
-        return np.asarray(read(list(value_names[which])).cast(pl.Float64).to_numpy(), dtype=np.float64)
+        table = read(list(value_names[which]))
+        values = np.empty(table.shape, order="F")
+        for place, column in enumerate(table):  # a whole table would be copied twice
+            values[:, place] = column.cast(pl.Float64).to_numpy()
+        return values
 
     ids, headings = text[columns.ids].fill_null("").to_list(), list(columns.values.values())
     matrix = Matrix(name, ids, sample_table(headings), load, notes=tuple(dropped_columns(names, columns)))

@@ -8,7 +8,7 @@ import numpy as np
 from timescore_core.composition.estimate import Composition
 from timescore_core.composition.profiles import UNKNOWN
 from timescore_core.genes.identifiers import match_genes
-from timescore_core.numerics.arrays import Floats
+from timescore_core.numerics.arrays import Floats, medians
 from timescore_core.studies.pooling import on_genes
 from timescore_core.studies.study import Study
 from timescore_core.timing.reference.judge import Judge, may_belong
@@ -48,9 +48,11 @@ def known_contents(judge: Judge, composition: Composition) -> list[Contents | No
             found.append(Contents(False, reason=f"it is {what}, not {judge.way[0]}"))
         else:
             if beyond[largest] >= REMOVED_FROM:
-                weights = weights.astype(np.float32)
-                theirs = weights * (profiles.membership @ (beyond >= REMOVED_FROM)).astype(np.float32)
-                foreign = (theirs @ profiles.amounts / (weights @ profiles.amounts + 1e-3)).astype(np.float64)
+                own, amounts = weights[weights > 0].astype(np.float32), profiles.amounts[weights > 0]
+                theirs = own * (profiles.membership[weights > 0] @ (beyond >= REMOVED_FROM)).astype(
+                    np.float32
+                )
+                foreign = (theirs @ amounts / (own @ amounts + 1e-3)).astype(np.float64)
             reason = f"{fractions[largest]:.0%} {FOREIGN} {profiles.types[largest]}"
             found.append(Contents(True, beyond[largest] >= MIXED_FROM, foreign, profiles.genes, reason))
     return found
@@ -73,7 +75,9 @@ def main_population(
 
 def _without(values: Floats, foreign: Floats, normalized: Normalized, reference: Reference) -> Floats:
     """A gene of unknown share is taken to have the median gene's."""
-    usual = [np.median(known) if len(known := shares[np.isfinite(shares)]) else 0 for shares in foreign.T]
+    usual = [
+        medians(known).item() if len(known := shares[np.isfinite(shares)]) else 0 for shares in foreign.T
+    ]
     own = np.clip(1 - np.where(np.isnan(foreign), usual, foreign), 1e-3, 1)
     scale, units = reference.scale, normalized.study.units
     if units != "log":
