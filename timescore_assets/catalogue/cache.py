@@ -25,7 +25,8 @@ _STAMPS, _LOST = ".built.json", "lost.json"
 def cached(entry: Entry) -> Path | None:
     """The folder of its fullest build that is intact."""
     homes = (_home(entry, root) for root in (None, *filter(None, [mirror()])))
-    folders = [folder for home in homes for folder in home.glob(f"{entry.fingerprint}*")]
+    pattern = f"{entry.fingerprint}*"
+    folders = [folder for home in homes for folder in home.glob(pattern)]
     return next(
         (one for one in sorted(folders, key=lambda f: len(lost_in(f))) if _is_intact(entry, one)), None
     )

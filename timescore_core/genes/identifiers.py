@@ -29,9 +29,9 @@ def id_type(ids: Sequence[str]) -> str:
     return _ids(tuple(ids)).kind
 
 
-def symbols(ids: Sequence[str]) -> tuple[str | None, ...]:
+def symbols(ids: Sequence[str]) -> list[str | None]:
     """Each id's current human symbol."""
-    return _ids(tuple(ids)).symbols
+    return list(_ids(tuple(ids)).symbols)
 
 
 def is_human(ids: Sequence[str]) -> bool:

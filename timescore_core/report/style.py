@@ -83,5 +83,8 @@ def canvas(height: float, width: float = WIDE) -> Figure:
 def fix_layout(figure: Figure) -> None:
     """Place the panels once. Left to itself, matplotlib would also draw the figure to do so."""
     if figure.axes and (engine := figure.get_layout_engine()):
+        for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+            if not axis.get_label_text():
+                axis.set_label_coords(0.5, 0.5)  # or every tick is measured again, to place an empty label
         engine.execute(figure)
         figure.set_layout_engine(None)

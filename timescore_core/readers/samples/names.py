@@ -4,10 +4,12 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from timescore_core.studies.usual_names import MEASURE
 
+_REMEMBERED = 4096  # names: each is tried against every column of a sheet
 _ENDINGS = re.compile(
     r"(?i)(?:[._-]?(?:ReadsPerGene|Aligned|sortedByCoord|featureCounts|Solo\.out|(?:matrix)?\.mtx)"
     r"|[._-](?:out|tab|txt|tsv|csv|gz|sf|xlsx|parquet|bam|sam|cram|sorted|sort|markdup|dedup|genes?|isoforms|results"
@@ -23,6 +25,7 @@ def sample_of_file(path: Path) -> str:
     return next((name for name in names if not _NO_SAMPLE.fullmatch(name)), path.name)
 
 
+@lru_cache(_REMEMBERED)
 def _without_endings(name: str) -> str:
     while (shorter := _ENDINGS.sub("", name)) != name:
         name = shorter
@@ -55,16 +58,19 @@ def _by_form(forms: Iterable[tuple[str, int]]) -> dict[str, list[int]]:
     return positions
 
 
+@lru_cache(_REMEMBERED)
 def _as_in_r(name: str) -> str:
     """R's `make.names`."""
     return re.sub(r"[^\w.]", ".", name if re.match(r"[^\W\d_]|\.(?!\d)", name) else f"X{name}")
 
 
+@lru_cache(_REMEMBERED)
 def _loose(name: str) -> str:
     name = re.sub(r"^X?0*(\d+)(\.0+)?$", r"\1", unicodedata.normalize("NFKC", name))
     return re.sub(r"[\s._-]", "_", re.sub(r"^X(?=\d)", "", name).casefold())
 
 
+@lru_cache(_REMEMBERED)
 def _of_path(name: str) -> str:
     *folders, file = re.split(r"[/\\]", name)
     file = _without_endings(file)
@@ -76,6 +82,7 @@ def _of_dotted_path(name: str) -> str:
     return _loose(_without_endings(name).rpartition(".")[2]) if name.endswith(".bam") else ""
 
 
+@lru_cache(_REMEMBERED)
 def _without_run(name: str) -> str:
     """Without a measure, as in `FPKM.A`, or the sample and lane numbers that Illumina appends."""
     name = _without_endings(MEASURE.sub("", name).strip(" ._-"))

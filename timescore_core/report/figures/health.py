@@ -2,7 +2,8 @@
 
 import numpy as np
 import polars as pl
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 
 from timescore_core.errors import TimescoreError
 from timescore_core.health.dosage import ARMS
@@ -33,16 +34,14 @@ def genomes(arms: pl.DataFrame) -> Plate:
     figure = canvas(0.9 + 0.24 * len(names))
     axes = figure.subplots()
     corners = [(left, base - reach), (left + 1, base - reach), (left + 1, base + reach), (left, base + reach)]
-    axes.add_collection(
-        PolyCollection(list(np.transpose(corners, (2, 0, 1))), facecolor="#E3E6EA", linewidth=0)
-    )
-    lines = np.transpose([(left, base + level), (left + 1, base + level)], (2, 0, 1))
-    signs = shown["change"].str.head(1).to_list()
-    colours, widths = (
-        [{"+": VERMILION, "-": BLUE}.get(s, INK) for s in signs],
-        [2.6 if s else 0.8 for s in signs],
-    )
-    axes.add_collection(LineCollection(list(lines), colors=colours, linewidths=widths))
+    bands = Path.make_compound_path_from_polys(np.transpose(corners, (2, 0, 1)))
+    axes.add_artist(PathPatch(bands, facecolor="#E3E6EA", linewidth=0))
+    # Each kind is one line with gaps, which is drawn many times faster than a line an arm.
+    ends = np.array([(left, left + 1, left * np.nan), (base + level,) * 3]).transpose(0, 2, 1)
+    signs = shown["change"].str.head(1).fill_null("").to_numpy()
+    for sign, colour in (("", INK), ("+", VERMILION), ("-", BLUE)):
+        own = ends[:, signs == sign].reshape(2, -1)
+        axes.plot(*own, color=colour, linewidth=2.6 if sign else 0.8, solid_capstyle="butt")
     labels = list(dict.fromkeys(chromosomes.tolist()))
     axes.set_xticks([starts[chromosomes == name].mean() + 0.5 for name in labels], labels, fontsize=6)
     name_ticks(axes.yaxis, names, MAX_CULTURES, at=np.unique(base)[::-1])

@@ -44,7 +44,9 @@ def heat_map(checked: Checked, target: CellType, cultures: pl.DataFrame) -> Plat
     panels = figure.subplots(1, len(blocks), width_ratios=widths, squeeze=False)[0]
     for axes, (title, (labels, block)) in zip(panels, blocks.items(), strict=True):
         axes.set_facecolor(SILVER)
-        image = axes.imshow(block, SIGNED_COLOURS, vmin=-_DECADES, vmax=_DECADES, aspect="auto")
+        image = axes.imshow(
+            block, SIGNED_COLOURS, vmin=-_DECADES, vmax=_DECADES, aspect="auto", interpolation="none"
+        )
         axes.set_xticks(range(len(labels)), distinct(labels, 34), rotation=90)
         axes.set_title(title.replace(" ", "\n"), loc="center", fontsize=7)
         axes.set_yticks([])

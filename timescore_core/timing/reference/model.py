@@ -134,8 +134,6 @@ class Reference:
         if self.envelope:
             arrays |= prefixed("envelope_", vars(self.envelope))
         arrays |= {field.name: getattr(self.trajectory, field.name) for field in fields(Trajectory)}
-        if self.smooth_path:  # only a polyline is ever refitted
-            arrays["residuals"] = self.trajectory.residuals[:, :0]
         arrays |= {"means": self.means, "temporal": self.temporal, "levels": self.scale.levels}
         return model_files("reference", FORMAT_VERSION, described, arrays | more)
 
