@@ -4,10 +4,11 @@ import errno
 import itertools
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from timescore_core.files.own_files import LISTS, OwnFiles, write_file
-from timescore_core.files.storage import save_model, staged
+from timescore_core.files.storage import save_model, staged, to_tsv
 
 
 def mode(path):
@@ -90,3 +91,15 @@ def test_a_full_disk_is_reported_with_the_users_path_and_costs_no_earlier_file(t
     with pytest.raises(OSError, match="No space") as drafted, staged(table) as draft:
         draft.write_bytes(b"new")
     assert written.value.filename == drafted.value.filename == str(table) and table.read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("columns", "text"),
+    [
+        ({"=n": [1, -2]}, "'=n\n1\n-2\n"),
+        ({"^a.*$": ["=1", None], "n": [1, 2], "ab": ["-3", "@x"]}, "^a.*$\tn\tab\n'=1\t1\t-3\n\t2\t'@x\n"),
+        ({"a": pl.Series([], dtype=pl.String)}, "a\n"),
+    ],
+)
+def test_a_table_of_any_shape_is_written_with_its_text_defused(columns, text):
+    assert to_tsv(pl.DataFrame(columns)).decode() == text

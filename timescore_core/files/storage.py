@@ -37,8 +37,9 @@ def staged(target: Path) -> Iterator[Path]:
 
 def to_tsv(table: pl.DataFrame) -> bytes:
     """Tab-separated text in which a spreadsheet finds no formula: such text gets a leading apostrophe."""
+    # All the text is searched at once, since compiling the patterns takes longer than a short column does.
     texts = [name for name, kind in table.schema.items() if kind == pl.String]
-    cells = _defused(pl.concat([pl.Series(table.columns, dtype=pl.String), *table[texts]]))  # all in one pass
+    cells = _defused(pl.concat([pl.Series(table.columns, dtype=pl.String), *map(table.get_column, texts)]))
     own = {name: cells.slice(table.width + n * table.height, table.height) for n, name in enumerate(texts)}
     safe = [own.get(column.name, column).alias(cells[n]) for n, column in enumerate(table)]
     return pl.DataFrame(safe).write_csv(separator="\t").encode()

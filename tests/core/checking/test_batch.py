@@ -6,7 +6,7 @@ import pytest
 
 from tests.dishes import compendium, dish, dishes
 from tests.fits import simulated_fit
-from timescore_core import CheckOptions, Criteria, TimescoreError, check, score
+from timescore_core import CheckOptions, Compendium, Criteria, Reference, TimescoreError, check, score
 from timescore_core.simulate import simulate_cohort
 
 
@@ -152,3 +152,12 @@ def test_an_archive_in_several_processes_gives_the_same_results_and_errors(monke
     assert apart.contents.profiles is models[0].profiles and list(apart.models.references) == ["heart"]
     with pytest.raises(TimescoreError, match="no cell type 'hart'"):
         check(chunks, *models, CheckOptions(expect="hart"))
+
+
+def test_a_reference_shares_the_compendium_at_hand_only_if_its_copy_is_the_same(tmp_path):
+    compendium().save(tmp_path / "types")
+    profiles = Compendium.load(tmp_path / "types").profiles
+    simulated_fit().reference.judged_by("types", compendium().profiles).save(tmp_path / "heart")
+    other = replace(profiles, amounts=2 * profiles.amounts)
+    assert Reference.load(tmp_path / "heart", profiles).judge.profiles is profiles
+    assert np.array_equal(Reference.load(tmp_path / "heart", other).judge.profiles.amounts, profiles.amounts)

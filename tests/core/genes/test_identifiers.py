@@ -4,6 +4,7 @@ import pytest
 
 from timescore_core.errors import TimescoreError
 from timescore_core.genes.identifiers import id_type, match_genes, symbols
+from timescore_core.genes.table import GENE_TABLE, LENGTH_TABLE, POSITION_TABLE, look_up
 from timescore_core.studies.study import Study
 
 ENSEMBL = ("ENSG00000141510", "ENSG00000197616", "ENSG00000168385")
@@ -76,3 +77,11 @@ def test_mouse_ids_are_named_as_the_cause():
 @pytest.mark.parametrize("form", ["MSTRG.7|{0}", "gene-{0}", "gene-{0}|{0}", "{0}__chr17"])
 def test_a_symbol_is_found_within_what_programs_add(form):
     assert symbols([form.format("TP53"), form.format("NKX2-5")]) == ["TP53", "NKX2-5"]
+
+
+def test_a_search_of_the_gene_table_finds_what_a_join_does():
+    table = pl.read_parquet(GENE_TABLE)
+    keys = pl.concat([table["key"].sample(500, seed=0), pl.Series(["", "~", "TP5", None, table["key"][-1]])])
+    joined = keys.to_frame("key").join(table, "key", "left", maintain_order="left")
+    assert look_up(keys).equals(joined["entrez", "kind", "rank"])
+    assert all(pl.read_parquet(path)["entrez"].is_sorted() for path in (LENGTH_TABLE, POSITION_TABLE))

@@ -171,3 +171,12 @@ def test_a_change_is_allowed_by_its_usual_names_in_a_script_or_a_file(typed, mea
 def test_a_stress_is_allowed_in_the_words_of_its_reason():
     labels = {name: one.label for name, one in programmes().items() if one.kind == "stress"}
     assert Criteria(allow_stress=list(labels.values())).allow_stress == tuple(labels)
+
+
+def test_a_stored_model_reads_the_same_dosage(tmp_path):
+    np.savez(tmp_path / "normal.npz", allow_pickle=False, **normal().stored())
+    with np.load(tmp_path / "normal.npz") as arrays:
+        copy = Normal.from_stored(arrays)
+    samples, one_read = cells(3, 9), np.full(3, 0.05)
+    ours, theirs = (one.dosage(one.windows(samples, one_read)) for one in (copy, normal()))
+    assert copy.layout.arms == normal().layout.arms and np.array_equal(ours, theirs)

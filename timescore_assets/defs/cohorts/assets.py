@@ -38,7 +38,7 @@ def has_samples(dataset: Dataset) -> bool:
     return not holds_changes(dataset.settings)
 
 
-@cohorts.asset(code_version="6", when=has_samples, for_each="compendium")
+@cohorts.asset(code_version="7", when=has_samples, for_each="compendium")
 def composition(
     step: Step, folder: Path, raw_tables: Step, warehouse: Warehouse, registry: Registry, cluster: Cluster
 ) -> Output:

@@ -22,7 +22,7 @@ compendia = AssetGroup("compendium")
 raw_tables = raw_tables_of(compendia)
 
 
-@compendia.asset(code_version="7", settings=(SignatureOptions,), figure="dendrogram")
+@compendia.asset(code_version="8", settings=(SignatureOptions,), figure="dendrogram")
 def signatures(step: Step, folder: Path, raw_tables: Step, warehouse: Warehouse) -> Output:
     """One signature a tissue, high for the genes that mark it, and the profiles for a composition."""
     from timescore_core.physiospace.compendia.building import build_compendium
