@@ -295,6 +295,17 @@ def test_dagster_obeys_its_own_pages_a_tunnel_and_a_proxy_and_no_other_site(serv
     assert answer.value.status == 403
 
 
+def test_mlflows_assistant_is_refused_and_its_other_guards_stand(served):
+    def status(path, **headers):
+        with closing(HTTPConnection(served.mlflow.removeprefix("http://"), timeout=60)) as connection:
+            connection.request("GET", path, headers=headers)
+            return connection.getresponse().status
+
+    models = "/ajax-api/2.0/mlflow/registered-models/search"
+    assert status("/ajax-api/3.0/mlflow/assistant/config") == status(models, Host="example.org") == 403
+    assert status(models) == 200
+
+
 def test_every_link_to_mlflow_lands_on_the_runs(served, page):
     expected = {served.printed["MLflow"]: "liver v1"}
     for path in ("index.html", "cohorts/night/report.html"):

@@ -9,10 +9,9 @@ from dagster._core.workspace.load_target import WorkspaceFileTarget
 from dagster_webserver import cli
 from dagster_webserver.app import create_app_from_workspace_process_context
 from starlette.datastructures import Headers, QueryParams
-from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
-from starlette.websockets import WebSocketClose
+from starlette.types import Scope
 
+from timescore_assets.operations.guard import guarded
 from timescore_assets.project.addresses import HOST, is_local
 
 
@@ -31,16 +30,6 @@ def refusal(request: Scope) -> str | None:
     return None
 
 
-def guarded(app: ASGIApp) -> ASGIApp:
-    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
-        answer = app
-        if reason := scope["type"] != "lifespan" and refusal(scope):
-            answer = PlainTextResponse(reason, 403) if scope["type"] == "http" else WebSocketClose()
-        await answer(scope, receive, send)
-
-    return guard
-
-
 def main(workspace: str, port: str) -> None:
     """What `dagster-webserver` does, which has no option for a guard."""
     with dg.DagsterInstance.get() as instance:
@@ -48,7 +37,9 @@ def main(workspace: str, port: str) -> None:
             cli.DEFAULT_DB_STATEMENT_TIMEOUT, cli.DEFAULT_POOL_RECYCLE, cli.DEFAULT_POOL_MAX_OVERFLOW
         )
         with WorkspaceProcessContext(instance, WorkspaceFileTarget([workspace]), dg.__version__) as context:
-            app = guarded(create_app_from_workspace_process_context(context, live_data_poll_rate=2000))
+            app = guarded(
+                create_app_from_workspace_process_context(context, live_data_poll_rate=2000), refusal
+            )
             uvicorn.run(app, host=HOST, port=int(port), log_level="warning")
 
 

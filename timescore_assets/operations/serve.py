@@ -75,10 +75,10 @@ def _start(
     if not is_server(registry.uri):
         mlflow = ["mlflow", "server", "--host", HOST, "--port", str(mlflow_port), "--workers", "1"]
         mlflow += ["--no-serve-artifacts", "--default-artifact-root", (registry.home / ARTIFACTS).as_uri()]
+        mlflow += ["--app-name", "timescore"]
         settings = {
             "MLFLOW_BACKEND_STORE_URI": registry.tracking_uri,  # any user could read an argument
             "MLFLOW_ENABLE_AI_GATEWAY": "false",
-            "MLFLOW_ENABLE_ASSISTANT_SANDBOX": "true",  # or its Assistant runs commands for any local client
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         }
         started.start("mlflow", [*python, *mlflow], home, environment | settings)
