@@ -29,13 +29,13 @@ class Cost:
 
 def publish_ratio(row: str, seconds: float, against: float) -> None:
     """Three cells of a row in docs/speed.md."""
-    _publish_cells(row, _figure(seconds), _figure(against), _figure(seconds / against))
+    _publish_cells(row, figure(seconds), figure(against), figure(seconds / against))
 
 
 def publish_cost(row: str, cost: Cost) -> None:
     """Two cells. Wall time says more about what else the machine was doing, and is only printed."""
     print(cost)
-    _publish_cells(row, _figure(cost.cpu), f"{cost.peak_mb / 1000:.1f}" if cost.peak_mb else "")
+    _publish_cells(row, figure(cost.cpu), f"{cost.peak_mb / 1000:.1f}" if cost.peak_mb else "")
 
 
 def _publish_cells(row: str, *cells: str) -> None:
@@ -43,7 +43,7 @@ def _publish_cells(row: str, *cells: str) -> None:
     publish("speed.md", row, " | ".join(cells))
 
 
-def _figure(value: float) -> str:
+def figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 10 else f"{value:#.2g}"
 
 

@@ -119,20 +119,18 @@ class Evidence:
             _on_genes(study.genes, study.values, study.units, genes),
             on_genes(matched or study, profiles.genes).values,
         )
-        amounts, one_read = np.full_like(found, np.nan), np.zeros(found.shape[1])
-        placed = np.full(own.shape[::-1], np.nan)
-        if np.isfinite(found).any():
-            # The markers go after the compendium's genes, which may lack some of them.
-            lengths = np.log(gene_lengths(genes)) - _typical_log_length(profiles)
-            yardstick = replace(
-                profiles.yardstick,
-                levels=np.append(profiles.yardstick.levels, np.zeros(len(genes))),
-                lengths=np.append(profiles.yardstick.lengths, np.nan_to_num(lengths).clip(-2, 2)),
-            )
-            for index in range(found.shape[1]):
-                sample = np.append(own[:, index], found[:, index])
-                scaled, one_read[index] = yardstick.amounts(sample, study.units)
-                placed[index], amounts[:, index] = scaled[: -len(genes)], scaled[-len(genes) :]
+        amounts, one_read, placed = np.empty_like(found), np.empty(found.shape[1]), np.empty(own.shape[::-1])
+        # The markers go after the compendium's genes, which may lack some of them.
+        lengths = np.log(gene_lengths(genes)) - _typical_log_length(profiles)
+        yardstick = replace(
+            profiles.yardstick,
+            levels=np.append(profiles.yardstick.levels, np.zeros(len(genes))),
+            lengths=np.append(profiles.yardstick.lengths, np.nan_to_num(lengths).clip(-2, 2)),
+        )
+        for index in range(found.shape[1]):
+            sample = np.append(own[:, index], found[:, index])
+            scaled, one_read[index] = yardstick.amounts(sample, study.units)
+            placed[index], amounts[:, index] = scaled[: -len(genes)], scaled[-len(genes) :]
         scale = _to_a_million(profiles)
         return cls(types, dict(zip(genes, scale * amounts, strict=True)), scale * one_read, placed)
 
@@ -203,12 +201,17 @@ def _genes(types: CellTypes) -> tuple[str, ...]:
 
 def _on_genes(ids: tuple[str, ...], values: NDArray[Any], units: Units, genes: tuple[str, ...]) -> Floats:
     """With NaN for those that are not among the ids."""
-    names = pl.Series(symbols(ids), dtype=pl.String).fill_null(pl.Series(ids)).str.to_uppercase()
-    places = names.replace_strict([gene.upper() for gene in genes], range(len(genes)), default=-1).to_numpy()
+    places = _places(ids, genes)
     found, rows = np.full((len(genes), values.shape[1]), np.nan), np.flatnonzero(places >= 0)
     if len(rows):
         found[np.unique(places[rows])] = combine_rows(values, rows, places[rows], units)
     return found
+
+
+@lru_cache(maxsize=4)  # each part of an archive has the same
+def _places(ids: tuple[str, ...], genes: tuple[str, ...]) -> Indices:
+    names = pl.Series(symbols(ids), dtype=pl.String).fill_null(pl.Series(ids)).str.to_uppercase()
+    return names.replace_strict([gene.upper() for gene in genes], range(len(genes)), default=-1).to_numpy()
 
 
 def _typical_log_length(profiles: Profiles) -> float:

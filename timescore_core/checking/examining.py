@@ -44,9 +44,7 @@ class Healthy:
 def examined(cultures: Sequence[Culture]) -> list[Culture]:
     """Each on its own evidence. Those with the same genes and yardstick are only worked out together."""
     batch = cultures[0].batch
-    genes = batch.study.genes
-    is_rodent = "TRP53" in genes and "TP53" not in genes  # in capitals, most of its symbols are human too
-    if is_rodent or not (is_human(genes) and is_human(batch.models.profiles.genes)):
+    if not (is_human(batch.study.genes) and is_human(batch.models.profiles.genes)):
         return [replace(culture, health="these are not human genes") for culture in cultures]
     healthy, groups, done = _healthy(batch.models.compendium, batch.evidence.types), defaultdict(list), {}
     for culture in (one for one in cultures if not one.dish.problem):

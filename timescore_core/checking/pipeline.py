@@ -24,14 +24,14 @@ from timescore_core.checking.expected import Aim, aims_of
 from timescore_core.checking.findings import FINDING_COLUMNS, all_measurements, verdict_of, worst_first
 from timescore_core.checking.models import Models, NamedCompendium, NamedReference
 from timescore_core.checking.options import CheckOptions, Criteria
-from timescore_core.composition.estimate import Composition, compose, composition_for
+from timescore_core.composition.estimate import Composition, compose, compose_chunks, composition_for
 from timescore_core.errors import TimescoreError, Unobtainable
 from timescore_core.health import sex
 from timescore_core.options import make_options
 from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.studies.archives import by_parts
 from timescore_core.studies.pooling import on_genes
-from timescore_core.studies.study import Study, require_study
+from timescore_core.studies.study import Study
 from timescore_core.studies.times import recorded_times
 from timescore_core.timing.options import ScoreOptions
 from timescore_core.timing.reference.judge import may_belong
@@ -50,7 +50,7 @@ _LEADING = (
 
 def estimate_composition(study: Study, compendium: Compendium) -> Composition:
     """The share of each sample's RNA that each of the compendium's cell types gives."""
-    return compose(require_study(study), compendium.require_profiles())
+    return compose_chunks([study], compendium.require_profiles())
 
 
 def check(

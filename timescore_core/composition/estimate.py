@@ -75,7 +75,7 @@ class Composition(Result):
 def composition_for(study: Study, profiles: Profiles, known: Iterable[Composition]) -> Composition:
     """It is worked out only if none of those that are known was made with these profiles."""
     same = (one for one in known if one.profiles is profiles or one.profiles.checksum == profiles.checksum)
-    return found.of(study) if (found := next(same, None)) else compose(study, profiles)
+    return found.of(study) if (found := next(same, None)) else compose_chunks([study], profiles)
 
 
 def compose_chunks(

@@ -38,11 +38,9 @@ class Side:
 
     def means(self, values: Floats) -> Floats:
         """Measures x cultures become measures x replicates. A replicate with no value is NaN."""
-        members = np.zeros((values.shape[1], len(replicates := self.replicates)))
-        for place, cultures in enumerate(replicates):
-            members[cultures, place] = 1
         with np.errstate(invalid="ignore"):
-            return np.asarray((np.nan_to_num(values) @ members) / (np.isfinite(values) @ members))
+            parts = (values[:, cultures] for cultures in self.replicates)
+            return np.column_stack([np.nansum(one, axis=1) / np.isfinite(one).sum(axis=1) for one in parts])
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ from timescore_core.composition.amounts import MEAN_AMOUNT
 from timescore_core.composition.intervals import angle
 from timescore_core.composition.profiles import UNKNOWN
 from timescore_core.numerics.arrays import Floats, Indices
-from timescore_core.studies.pooling import on_genes, per_million
+from timescore_core.studies.pooling import per_million
 from timescore_core.studies.study import Study
 
 Scale: TypeAlias = Literal["share", "ratio", "plain"]
@@ -106,13 +106,6 @@ class Measured:
     def per_million(self) -> Floats:
         return per_million(self.study)
 
-    @cached_property
-    def on_compendium(self) -> Floats:
-        """On its genes and its scale, which neither missing nor huge genes move."""
-        profiles = self.checked.models.profiles
-        samples = on_genes(self.study, profiles.genes).values.T
-        return np.column_stack([profiles.yardstick.amounts(one, self.study.units)[0] for one in samples])
-
     def quantities(self, cultures: Indices, baseline: Indices) -> list[Quantity]:
         """The baseline's cultures tell what is aimed at, if no target is named."""
         rows, own = self.table[cultures], self.table[baseline]
@@ -172,7 +165,8 @@ class Measured:
         Each profile has some genes that are highest in it, against the target's and the lowest of these
         cultures. Their median ratio to the profile is a rough share, and a type's is its profiles' highest.
         """
-        profiles, amounts = self.checked.models.profiles, self.on_compendium[:, cultures]
+        assert self.evidence
+        profiles, amounts = self.checked.models.profiles, self.evidence.placed[cultures].T
         types = np.array(profiles.cell_types)
         levels, floor = profiles.amounts, FLOOR * MEAN_AMOUNT * len(profiles.genes) / 1e6
         usual = np.median(levels[types == aim], axis=0) if aim else 0

@@ -126,6 +126,7 @@ class _Ids:
     @cached_property
     def is_human(self) -> bool:
         is_rodent = 2 * (self.text != self.text.str.to_uppercase()).sum() > len(self.ids)
+        is_rodent |= "TRP53" in self.ids and "TP53" not in self.ids  # in capitals, most symbols are human too
         return not is_rodent and 4 * self.entrez.count() > len(self.ids)
 
     def describe(self) -> str:

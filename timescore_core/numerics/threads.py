@@ -87,7 +87,10 @@ def in_processes(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 
     Unlike Python's own, they never rerun a user's script.
     """
-    if not (others := min(thread_count(), _IN_FLIGHT) - 1):
+    from multiprocessing import current_process
+
+    others = min(thread_count(), _IN_FLIGHT) - 1
+    if not others or current_process().daemon:  # a pool's worker may start none
         yield from map(work, items)
         return
     from joblib.externals.loky import ProcessPoolExecutor

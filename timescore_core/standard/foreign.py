@@ -11,10 +11,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from timescore_core.composition.nonnegative import nonnegative_minimum
+from timescore_core.composition.nonnegative import nonnegative_fit
 from timescore_core.composition.profiles import Profiles
 from timescore_core.composition.shares import Share
-from timescore_core.numerics.arrays import Floats, Indices, Mask
+from timescore_core.numerics.arrays import Floats, Indices, Mask, Singles
 from timescore_core.standard.settings import Settings
 from timescore_core.standard.usual import Placed, Usual
 
@@ -41,7 +41,7 @@ class Probes:
     telling: Indices  # profiles x TYPE_GENES
     telling_amounts: Floats
     fitted: Indices  # the genes that differ most between types
-    fitted_amounts: NDArray[np.float32]  # profiles x those
+    fitted_amounts: Singles  # profiles x those
     stem_genes: Indices  # none, if the compendium has no stem cells or the standard is of them
     stem_amounts: Floats
     stem_limit: Floats  # one number: the least median z that no member's scatter explains
@@ -163,20 +163,19 @@ class Probes:
         """The weights of the standard and of those profiles. Each part brings its own variance to a gene."""
         has = np.isfinite(culture.amounts[self.fitted] + usual.logs[self.fitted])
         genes = self.fitted[has]
-        basis = np.vstack([usual.amounts[genes], self.fitted_amounts[tried][:, has]])
+        basis = np.vstack([usual.amounts[genes], self.fitted_amounts[tried].compress(has, axis=1)])
         observed, variance = culture.amounts[genes], usual.variance[genes] + culture.doubt[genes]
         weights = np.append(1, np.full(len(basis) - 1, 0.05 / (len(basis) - 1)))
+        singles, found = basis.astype(np.float32), np.eye(len(basis))[0]
         for _ in range(_STEPS):
             own, foreign = weights[0] * basis[0] + usual.floor, weights[1:] @ basis[1:]
             spread = (
                 own**2 * variance + (settings.profile_sd * foreign) ** 2 + culture.one_read * (own + foreign)
             )
             precision = 1 / (spread + (observed + usual.floor - own - foreign) ** 2 / _TAILS)
-            curvature = (basis * precision) @ basis.T
-            curvature[np.diag_indices(len(basis))] *= 1.0001  # two profiles may be all but the same
-            weights += 0.7 * (
-                nonnegative_minimum(curvature, basis @ (precision * observed), weights > 0) - weights
-            )
+            rows = singles * np.sqrt(precision, dtype=np.float32)
+            found = nonnegative_fit(rows, basis @ (precision * observed), found > 0)
+            weights += 0.7 * (found - weights)
         return weights
 
 

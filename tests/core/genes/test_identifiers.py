@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from timescore_core.errors import TimescoreError
-from timescore_core.genes.identifiers import id_type, match_genes, symbols
+from timescore_core.genes.identifiers import id_type, is_human, match_genes, symbols
 from timescore_core.genes.table import GENE_TABLE, LENGTH_TABLE, POSITION_TABLE, look_up
 from timescore_core.studies.study import Study
 
@@ -85,3 +85,7 @@ def test_a_search_of_the_gene_table_finds_what_a_join_does():
     joined = keys.to_frame("key").join(table, "key", "left", maintain_order="left")
     assert look_up(keys).equals(joined["entrez", "kind", "rank"])
     assert all(pl.read_parquet(path)["entrez"].is_sorted() for path in (LENGTH_TABLE, POSITION_TABLE))
+
+
+def test_mouse_symbols_in_capitals_are_not_human():
+    assert is_human(SYMBOLS) and not is_human(("TRP53", *SYMBOLS[1:]))

@@ -17,7 +17,7 @@ __all__ = ["cohorts"]  # now with this asset too
 
 
 @cohorts.asset(
-    code_version="2", settings=(ContrastOptions,), when=has_conditions, slow=True, figure="differences"
+    code_version="3", settings=(ContrastOptions,), when=has_conditions, slow=True, figure="differences"
 )
 def conditions(
     step: Step,

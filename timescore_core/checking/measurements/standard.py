@@ -77,6 +77,7 @@ def cell(row: Row) -> tuple[str, float | None]:
 
 MEASUREMENT = Measurement(
     place=35,
+    version=2,
     questions={"standard": "likeness to a standard"},
     columns=Distance,
     measure=measure,
