@@ -26,7 +26,7 @@ demo: install
 
 # The slow files come first, and much of their time is spent waiting for servers.
 test: install
-	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 # The core, without reports, real data, R or a browser.
 quick: install

@@ -30,5 +30,9 @@ settings.load_profile("seeded")
 FIRST = ("test_serve.py", "test_catalogue.py", "test_packaging.py", "test_landing.py")
 
 
+def pytest_collection_finish():
+    gc.freeze()  # what is imported lives to the end
+
+
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: (item.path.name not in FIRST, "core" in item.nodeid.split("/")))

@@ -1,13 +1,9 @@
-"""References fitted once for all tests of one run, whichever process asks first."""
+"""References fitted once for all tests of one run."""
 
-import os
 from functools import cache
-from pathlib import Path
 
-from filelock import FileLock
-
+from tests.once import once
 from tests.real import study
-from timescore_core.files.storage import staged
 from timescore_core.library import fit_reference
 from timescore_core.simulate import simulate_course
 from timescore_core.timing.fit import Fit
@@ -15,12 +11,7 @@ from timescore_core.timing.options import FitOptions
 
 
 def _once(name, course, options):
-    folder = Path(os.environ["TIMESCORE_TEST_FITS"], name)
-    with FileLock(f"{folder}.lock"):
-        if not folder.exists():
-            with staged(folder) as draft:
-                fit_reference(course, options).save(draft)
-    return Fit.load(folder)
+    return Fit.load(once(name, lambda folder: fit_reference(course, options).save(folder)))
 
 
 @cache

@@ -21,6 +21,11 @@ def forked(target, *arguments, **keywords):
     return process
 
 
+def started(*arguments):
+    """The command, under way."""
+    return forked(_main, [str(TIMESCORE), *map(str, arguments)], dict(os.environ), outputs=[])
+
+
 def finished(*arguments, env=None):
     """As `subprocess.run` gives it. An environment that a fork would not heed gets a new interpreter."""
     typed, env = [str(TIMESCORE), *map(str, arguments)], dict(env or os.environ)

@@ -1,16 +1,29 @@
-"""What `tests.forks` imports once. Only libraries: once Polars has computed anything, a fork would hang."""
+"""What `tests.forks` does once for all of its processes.
+
+Nothing here may compute with Polars or DuckDB: a fork would lack their threads, and hang.
+"""
 
 import gc
 from importlib import import_module
+from pkgutil import walk_packages
 
 LIBRARIES = (
-    *("dagster._grpc.server", "dagster._core.storage.sqlite_storage", "duckdb", "pyarrow.parquet"),
-    *("numba.np.linalg", "scipy.linalg", "scipy.special", "matplotlib.figure"),
+    *("dagster", "dagster._core.storage.sqlite_storage", "duckdb", "pyarrow.parquet", "pytest"),
+    *(
+        "mlflow.pyfunc",
+        "mlflow.store.tracking.sqlalchemy_store",
+        "mlflow.store.model_registry.sqlalchemy_store",
+    ),
+    *("numba.np.linalg", "scipy.cluster.hierarchy", "scipy.optimize", "matplotlib.backends.backend_svg"),
 )
 
 gc.disable()
-for name in (*LIBRARIES, "polars", "click", "mlflow.pyfunc", "mlflow.store.tracking.sqlalchemy_store"):
+for package in ("timescore_assets", "timescore_core"):  # the first of them turns the libraries' telemetry off
+    for module in walk_packages(import_module(package).__path__, f"{package}."):
+        import_module(module.name)
+for name in LIBRARIES:
     import_module(name)
 import_module("numba.core.registry").cpu_target.target_context.refresh()  # as the first kernel would
+import_module("sqlalchemy.orm").configure_mappers()  # as MLflow's first query would
 gc.freeze()
 gc.enable()

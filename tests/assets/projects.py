@@ -2,16 +2,17 @@
 
 import os
 import shutil
+import subprocess
 import time
-from pathlib import Path
 
 import dagster as dg
 import duckdb
 import polars as pl
-from filelock import FileLock
 
 from tests.forks import PATIENCE, finished
 from tests.forks import TIMESCORE as TIMESCORE
+from tests.installs import read_only_wheel
+from tests.once import once
 from timescore_assets.defs.groups import plan_of
 from timescore_assets.defs.instance import COHORTS, DATASET_TAG, open_instance
 from timescore_assets.operations.demo import write_dataset
@@ -76,22 +77,23 @@ def command(*arguments, code=0, env=None):
     return done
 
 
-def _once(name, make):
-    """Made once for all tests of one run, by whichever process asks first."""
-    folder = Path(os.environ["TIMESCORE_TEST_FITS"], name)
-    with FileLock(f"{folder}.lock"):
-        if not folder.exists():
-            folder.mkdir()
-            make(folder / "project")
-    return folder / "project"
-
-
 def built_project():
-    return _once("built", lambda root: run(new_project(root)))
+    return once("built", lambda folder: run(new_project(folder / "project"))) / "project"
 
 
 def demo_project():
-    return _once("demo", lambda root: command("demo", root, env=watched_environment(root.with_name("watch"))))
+    """As a new user makes it: with a wheel, in a new interpreter, and with no kernel or catalogue at hand."""
+
+    def make(folder):
+        caches = {
+            "XDG_CACHE_HOME": str(folder / "cache"),
+            "MPLCONFIGDIR": f"{os.environ['XDG_CACHE_HOME']}/matplotlib",
+        }
+        typed, env = [read_only_wheel(folder), "demo", "project"], watched_environment(folder / "watch")
+        done = subprocess.run(typed, cwd=folder, env=env | caches, capture_output=True, text=True)
+        assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
+
+    return once("demo", make) / "project"
 
 
 def plan(root):
@@ -111,15 +113,24 @@ def detail(root, name):
 
 
 def sql(root, query, *parameters):
-    with duckdb.connect(root / "results" / "timescore.duckdb", read_only=True) as database:
+    with _database(root) as database:
         return database.execute(query, parameters).fetchall()
+
+
+def _database(root):
+    return duckdb.connect(root / "results" / "timescore.duckdb", read_only=True)
 
 
 def results(root):
     """Everything that two runs on the same data must agree on."""
-    tables = {name: sql(root, f"FROM {name} ORDER BY ALL") for name in RESULT_TABLES}
-    files = {str(p.relative_to(root)): p.read_bytes() for p in root.glob("results/**/*.tsv")}
-    return tables | files | {"models": sql(root, "SELECT * EXCLUDE (run_id) FROM models ORDER BY ALL")}
+    queries = {name: f"FROM {name}" for name in RESULT_TABLES} | {
+        "models": "SELECT * EXCLUDE (run_id) FROM models"
+    }
+    with _database(root) as database:
+        tables = {
+            name: database.execute(f"{query} ORDER BY ALL").fetchall() for name, query in queries.items()
+        }
+    return tables | {str(p.relative_to(root)): p.read_bytes() for p in root.glob("results/**/*.tsv")}
 
 
 def table(root, path):

@@ -6,6 +6,7 @@ import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import mlflow
 import pytest
@@ -128,6 +129,7 @@ def test_a_remote_server_gives_the_embedded_results_and_keeps_projects_apart(bui
     assert {"heart", "second.heart"} <= {model.name for model in client.search_registered_models()}
 
 
+@patch.dict(os.environ)  # Dask sets variables, with which no later command could be forked
 def test_folds_and_chunks_on_two_dask_workers_give_the_local_results(built, project):
     shutil.rmtree(project / ".timescore/store")
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:

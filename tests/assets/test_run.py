@@ -30,6 +30,7 @@ from tests.assets.projects import (
     table,
     work_since,
 )
+from tests.forks import started
 from timescore_assets.defs import caching, resources
 from timescore_assets.defs.cohorts import stored
 from timescore_assets.defs.instance import open_instance
@@ -443,8 +444,8 @@ def test_two_runs_at_once_and_an_open_session_all_succeed(project):
     assert session.stdout.readline() == "8\n"
     before = len(dagster_runs(project))
     put(project, "cohorts/second", cohort(2))
-    both = [subprocess.Popen([TIMESCORE, "run"], cwd=project) for _ in range(2)]
-    assert [process.wait() for process in both] == [0, 0]
+    both = [started("run", "--project", project) for _ in range(2)]
+    assert [process.join() or process.exitcode for process in both] == [0, 0]
     assert work_since(project, before) == [("cohort second", COHORT_ASSETS)]
     assert sql(project, "SELECT count(*) FROM scores") == [(16,)]
     assert session.communicate("\n")[0] == "8\n"

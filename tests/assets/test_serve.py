@@ -48,18 +48,26 @@ def served(built, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def page():
-    outside = []
+def browser():
+    """Its cache keeps the UIs' scripts compiled. Playwright's `route` would turn that off."""
+    addresses, only_loopback = [], "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
-        opened = playwright.chromium.launch(executable_path=program("chromium")).new_page()
-        opened.set_default_timeout(PATIENCE * 1000)
-        opened.route(
-            lambda url: "//127.0.0.1:" not in url,
-            lambda route: (outside.append(route.request.url), route.abort()),
+        chromium = playwright.chromium.launch(
+            executable_path=program("chromium"), args=[only_loopback, "--no-proxy-server", "--disable-gpu"]
         )
+        context = chromium.new_context(reduced_motion="reduce")
+        context.set_default_timeout(PATIENCE * 1000)
+        context.on("request", lambda request: addresses.append(request.url))
+        yield context
+    assert [address for address in addresses if "//127.0.0.1:" not in address] == []
+
+
+@pytest.fixture
+def page(browser):
+    """An open page of Dagster's keeps its server busy."""
+    with closing(browser.new_page()) as opened:
         yield opened
-    assert outside == []
 
 
 def scores(served, name):

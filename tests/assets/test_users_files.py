@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ from tests.assets.projects import (
     sql,
     states,
 )
-from tests.forks import forked
+from tests.forks import started
 from timescore_assets.cli import main
 from timescore_assets.library.outputs import require_safe
 from timescore_assets.project.addresses import Addresses
@@ -273,12 +274,6 @@ _COMMANDS = (
 )
 
 
-def _do(folder, arguments):
-    os.chdir(folder)
-    sys.argv = ["timescore", *arguments]
-    main()
-
-
 @pytest.mark.parametrize("seed", range(8))
 def test_after_any_command_however_it_ends_the_users_files_are_unchanged(project, inputs, seed):
     chance = random.Random(seed)
@@ -302,7 +297,8 @@ def test_after_any_command_however_it_ends_the_users_files_are_unchanged(project
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(mine.setdefault(path, chance.randbytes(20)))
         typed = arguments.format(folder=chance.choice(_FOLDERS), name=chance.choice(_NAMES)).split()
-        process = forked(_do, project, typed)
+        with chdir(project):
+            process = started(*typed)
         if chance.random() < 0.4:
             time.sleep(chance.uniform(0, 2))
             process.kill()

@@ -4,14 +4,13 @@ import bz2
 import gzip
 import io
 import lzma
-import subprocess
 import tarfile
 
 import numpy as np
 import polars as pl
 import pytest
 
-from tests import real
+from tests.r import run_r
 from timescore_core.errors import TimescoreError
 from timescore_core.readers import limits
 from timescore_core.readers.dataset import read_study
@@ -168,7 +167,7 @@ def test_objects_as_r_itself_saves_them(tmp_path):
         saveRDS(unname(a), "bare.rds")
         saveRDS(data.frame(gene = factor(rownames(a)), a, row.names = NULL), "frame.rds")
     """
-    subprocess.run([real.program("Rscript"), "-"], input=script, text=True, cwd=tmp_path, check=True)
+    run_r(script, tmp_path)
     for name, table in (
         ("matrix.rds", None),
         ("frame.rds", None),

@@ -3,13 +3,12 @@
 import bz2
 import gzip
 import pickle
-import subprocess
 
 import numpy as np
 import polars as pl
 import pytest
 
-from tests import real
+from tests.r import run_r
 from timescore_core.errors import TimescoreError
 from timescore_core.readers.dataset import read_study
 from timescore_core.readers.options import ReadOptions
@@ -44,7 +43,7 @@ CELLS = ["AAACCTGAGAAGGCCT-1", "AAACCTGAGACAGACC-1", "AAACCTGAGATAGTCA-1"]
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("objects")
-    subprocess.run([real.program("Rscript"), "-"], input=OBJECTS.encode(), cwd=folder, check=True)
+    run_r(OBJECTS, folder)
     return folder
 
 
