@@ -6,7 +6,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from benchmarks.measure import TIMESCORE, publish_cost, time_process
+from benchmarks.measure import TIMESCORE, figure, publish_cost, time_process
+from benchmarks.publish import publish
 from tests.real import SHARED
 from timescore_core import read_study
 
@@ -20,4 +21,5 @@ def main(sizes=(600, 6000)):
             path = Path(name) / "counts.parquet"
             table = {f"sample{number}": columns[number % len(columns)] for number in range(size)}
             pl.DataFrame({"gene_id": study.genes} | table).write_parquet(path)
-            publish_cost(f"check {size}", time_process([TIMESCORE, "check", path]))
+            publish_cost(f"check {size}", cost := time_process([TIMESCORE, "check", path]))
+    publish("speed.md", "archive", figure(1000 * cost.wall / size))

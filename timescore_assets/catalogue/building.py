@@ -27,6 +27,11 @@ def fitted(entry: Entry, studies: dict[str, Study], judge: Path | None) -> Compe
         return replace(compendium, caveats=_caveats(entry), lacking=entry.lacking)
     fit = fit_reference(studies, make_options(FitOptions, settings))
     reference = replace(fit.reference, caveats=_caveats(entry))
+    if (
+        reference.smooth_path
+    ):  # the residuals are a third of what each `check` reads, and serve only a polyline
+        slim = replace(reference.trajectory, residuals=reference.trajectory.residuals[:, :0])
+        reference = replace(reference, trajectory=slim)
     if judge and entry.compendium:
         reference = reference.judged_by(entry.compendium, Compendium.load(judge).require_profiles())
     return replace(fit, reference=reference)

@@ -35,10 +35,10 @@ class Entry:
         wanted = defaultdict(set)
         for column, value in (condition.split("=") for condition in self.only):
             wanted[column].add(value)
-        found = {}
-        for path in sorted(HERE.glob("sources/*/samples.tsv")):
-            rows = DictReader(path.read_text(encoding="utf-8").splitlines(), delimiter="\t")
-            found[path.parent.name] = [row for row in rows if all(row.get(c) in wanted[c] for c in wanted)]
+        found = {
+            name: [row for row in rows if all(row.get(c) in wanted[c] for c in wanted)]
+            for name, rows in _sheets(HERE).items()
+        }
         return {name: rows for name, rows in found.items() if rows and name not in self.lost}
 
     @property
@@ -79,6 +79,12 @@ class Entry:
             return rest.values("course") == self.values("course")
         left = filter(None, map(types.find, rest.values("cell_type")))
         return not {earlier.name for one in left for earlier in types.earlier(one)} & set(rest.lacking)
+
+
+@cache
+def _sheets(home: Path) -> dict[str, list[dict[str, str]]]:
+    texts = {p.parent.name: p.read_text(encoding="utf-8") for p in sorted(home.glob("sources/*/samples.tsv"))}
+    return {name: list(DictReader(text.splitlines(), delimiter="\t")) for name, text in texts.items()}
 
 
 def source_folder(name: str) -> Path:

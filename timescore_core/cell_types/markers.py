@@ -82,7 +82,9 @@ class Reading:
 
     def _shortfall(self, is_on: Mask) -> Indices:
         on = self.rows("on")
-        needed = on & np.isin([marker.gene for marker in self.cell_type.markers], self.cell_type.needs)
+        needed = on & np.array(
+            [marker.gene in self.cell_type.needs for marker in self.cell_type.markers], bool
+        )
         return np.asarray(
             np.maximum(self.cell_type.least - is_on[on].sum(axis=0), (~is_on[needed]).sum(axis=0))
         )

@@ -8,7 +8,7 @@ import numpy as np
 from timescore_core.composition.estimate import Composition
 from timescore_core.composition.profiles import UNKNOWN
 from timescore_core.genes.identifiers import match_genes
-from timescore_core.numerics.arrays import Floats, medians
+from timescore_core.numerics.arrays import Floats, medians, take_rows
 from timescore_core.studies.pooling import on_genes
 from timescore_core.studies.study import Study
 from timescore_core.timing.reference.judge import Judge, may_belong
@@ -67,8 +67,8 @@ def main_population(
         return normalized
     study, values, samples = normalized.study, normalized.values.copy(), list(mixed)
     shares, sheet = np.array([known.foreign for known in mixed.values()]).T, study.samples[samples]
-    matched = match_genes(Study(mixed[samples[0]].genes, shares, sheet, "log"), study.genes, signed=True)
-    foreign = on_genes(matched, study.genes).values
+    matched = match_genes(Study(mixed[samples[0]].genes, shares, sheet, "log"), reference.genes, signed=True)
+    foreign = take_rows(on_genes(matched, reference.genes).values, normalized.genes)
     values[:, samples] = _without(study.values[:, samples], foreign, normalized, reference)
     return replace(normalized, values=values)
 
