@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import dagster as dg
@@ -33,10 +34,14 @@ def main(sizes=(50, 500)) -> None:
             with _others_opened(project, f"new{size}") as opened:
                 publish_cost(f"status {size}", _timed("status", folder, 3))
                 publish_cost(f"tick {size}", _tick(project))
-                write_dataset(project.data / "cohorts" / f"new{size}", simulate_cohort(seed=size), {})
-                more.append(_timed("run", folder, 1).cpu)
+                more.append(median(_one_more(project, size, turn) for turn in range(3)))
             assert not opened, "Another cohort's expression data was opened."
     publish_ratio("among 500", more[1], more[0])
+
+
+def _one_more(project, size, turn):
+    write_dataset(project.data / "cohorts" / f"new{size}_{turn}", simulate_cohort(seed=size + turn), {})
+    return _timed("run", project.root, 1).cpu
 
 
 def _timed(command, folder, repeats):
