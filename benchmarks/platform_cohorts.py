@@ -31,10 +31,12 @@ def main(sizes=(50, 500)) -> None:
         project, more = _with_models(Path(folder)), []
         for first, size in pairwise((0, *sizes)):
             _fill(project, range(first, size))
-            with _others_opened(project, f"new{size}") as opened:
-                publish_cost(f"status {size}", _timed("status", folder, 3))
-                publish_cost(f"tick {size}", _tick(project))
-                more.append(median(_one_more(project, size, turn) for turn in range(3)))
+            publish_cost(f"status {size}", _timed("status", folder, 3))
+            publish_cost(f"tick {size}", _tick(project, 3))
+            more.append(median(_one_more(project, size, turn) for turn in range(3)))
+            with _others_opened(project, f"new{size}_3") as opened:  # untimed, since listening has a cost
+                _tick(project, 1)
+                _one_more(project, size, 3)
             assert not opened, "Another cohort's expression data was opened."
     publish_ratio("among 500", more[1], more[0])
 
@@ -81,7 +83,7 @@ def _fill(project, numbers):
     assert {standing.state for standing in publish(plan).standings} == {"fresh"}
 
 
-def _tick(project):
+def _tick(project, repeats):
     loaded = project_definitions(project).get_repository_def()
     sensor = loaded.get_sensor_def("data_landed")
     with open_instance(project) as instance:
@@ -89,7 +91,7 @@ def _tick(project):
         context = dg.build_sensor_context(
             instance_ref=instance.get_ref(), repository_def=loaded, resources=resources
         )
-        return time_call(lambda: sensor.evaluate_tick(context), repeats=3)[1]
+        return time_call(lambda: sensor.evaluate_tick(context), repeats)[1]
 
 
 @contextmanager

@@ -53,13 +53,13 @@ def files_in(folder: Path) -> list[Path]:
 
 def visible_files(folder: Path) -> Iterator[Path]:
     """Links are followed, each folder once, since pipelines link their samples' folders."""
-    seen: set[Path] = set()
+    seen: set[str] = set()
     count = 0
     for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
-        if Path(parent).resolve() in seen:
+        if (real := os.path.realpath(parent)) in seen:
             folders.clear()
             continue
-        seen.add(Path(parent).resolve())
+        seen.add(real)
         folders[:] = sorted(name for name in folders if not is_hidden(name))
         count += sum(not is_ignored(name) for name in names)
         require_within(folder.name, count, "files")
