@@ -3,8 +3,9 @@ import polars as pl
 import pytest
 
 from timescore_core.errors import TimescoreError
+from timescore_core.options import TimeOptions
 from timescore_core.studies.study import Study
-from timescore_core.studies.times import read_times
+from timescore_core.studies.times import read_times, recorded_times
 
 
 def times(column, texts, **options):
@@ -63,3 +64,16 @@ def test_a_stated_unit_settles_bare_numbers():
 
 def test_a_study_may_have_no_times():
     assert times("tissue", ["heart"]) is None
+
+
+def in_parts(texts):
+    sheet = pl.DataFrame({"sample_id": [f"s{n}" for n in range(len(texts))], "time": texts})
+    found = [recorded_times(part, TimeOptions())[1] for part in Study.of_sheet(sheet, "log").parts(2)]
+    return [time for times in found for time in times.in_unit("days")], {times.assumed for times in found}
+
+
+def test_a_part_of_a_cohort_reads_its_times_as_the_whole_does():
+    assert in_parts(["D-2", "D-1", "D3", "D4"]) == ([-2, -1, 3, 4], {False})
+    assert in_parts(["1", "2", "3 days", "4"]) == ([1, 2, 3, 4], {False})
+    with pytest.raises(TimescoreError, match="some times have a unit"):
+        in_parts(["24", "48", "72h", "96h"])

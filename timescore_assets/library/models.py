@@ -15,8 +15,7 @@ from timescore_assets.project.datasets import find_datasets, stem
 from timescore_assets.project.layout import Project
 from timescore_assets.project.names import FOLDERS
 from timescore_assets.project.settings import Kind
-from timescore_core.checking.models import Models, NamedCompendium, NamedReference
-from timescore_core.checking.pipeline import best_compendium
+from timescore_core.checking.models import Models, NamedCompendium, NamedReference, best_compendium
 from timescore_core.errors import TimescoreError, listing, suggestion
 from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.studies.study import Study

@@ -36,13 +36,16 @@ class Warehouse(dg.ConfigurableResource["Warehouse"]):
     def chunks(self, tables: Step) -> Iterator[Study]:
         units = cycle(tables.record["facts"]["units"].split(", "))  # several data sets have one each
         left_out = tuple(self.table(tables, "left_out").rows()) if _LEFT_OUT in tables.record["files"] else ()
-        for part, sheet in zip(_parts(tables), _sheets(tables), strict=True):
+        sheets = list(_sheets(tables))
+        cohort = pl.concat(sheets, how="diagonal") if len(sheets) > 1 and not tables.dataset.parts else None
+        for part, sheet in zip(_parts(tables), sheets, strict=True):
             size, _, sha256 = tables.record["files"][f"chunks/{part.name}/values.parquet"]
             if size < _KEPT_BYTES:
                 genes, values = _kept_values(part, sheet.height, sha256)
-                yield Study(genes, values.copy(), sheet, next(units), left_out=left_out)
+                values = values.copy()
             else:
-                yield Study(*_values(part, sheet.height), sheet, next(units), left_out=left_out)
+                genes, values = _values(part, sheet.height)
+            yield Study(genes, values, sheet, next(units), left_out=left_out, cohort=cohort)
 
     def parts(self, tables: Step) -> dict[str, tuple[Study, Settings]]:
         """Each of a model's several data sets, with its own settings."""

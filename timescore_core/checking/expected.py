@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from timescore_core.cell_types.in_compendium import compendium_types
 from timescore_core.cell_types.reading import cell_types
 from timescore_core.cell_types.tree import CellType, CellTypes, plain
+from timescore_core.checking.models import Models
 from timescore_core.checking.options import CheckOptions
 from timescore_core.composition.profiles import Profiles
 from timescore_core.errors import TimescoreError
@@ -29,18 +30,21 @@ class Aim:
         return min(reached, key=reached.__getitem__, default=next(iter(ways), None))
 
 
-def aims_of(
-    study: Study, options: CheckOptions, profiles: Profiles, lacking: tuple[str, ...] = ()
-) -> list[Aim | None]:
-    column = study.find_column("expected")
-    typed = [
-        (text or "").strip() or options.expect
-        for text in (study.samples[column] if column else [None] * study.samples.height)
-    ]
-    types = cell_types(options.types)
+def sample_aims(sheet: Study, options: CheckOptions, models: Models) -> list[Aim | None]:
+    """Each sample's target: its sheet's, or else the batch's, or else its standard's."""
+    if not models.cell_types:
+        if options.expect:
+            raise TimescoreError(
+                f"No compendium is in use, so nothing can tell whether these are {options.expect}."
+            )
+        return [None] * sheet.samples.height
+    expect = options.expect or (models.like.standard.expected if models.like else None)
+    column, types, profiles = sheet.find_column("expected"), cell_types(options.types), models.profiles
+    cells = sheet.samples[column] if column else [None] * sheet.samples.height
+    typed = [(text or "").strip() or expect for text in cells]
     aims = {text: _aim(text, types, profiles) for text in set(typed) if text}
     for text, aim in aims.items():
-        if lost := [one.label for one in types.broader(aim.target) if one.name in lacking]:
+        if lost := [one.label for one in types.broader(aim.target) if one.name in models.lacking]:
             raise TimescoreError(
                 f"'{text}' cannot be expected: the compendium was built without its only {lost[0]} cells, "
                 "which could not be downloaded. 'timescore catalogue cultures' tries again."

@@ -1,15 +1,21 @@
 """The one value that holds the models which a cohort is judged by."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+import polars as pl
+
+from timescore_core.composition.estimate import compose
 from timescore_core.composition.profiles import Profiles
 from timescore_core.errors import TimescoreError
 from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.standard.model import Standard
 from timescore_core.standard.terms import Terms
+from timescore_core.studies.study import Study
 from timescore_core.timing.fit import Fit
 from timescore_core.timing.reference.model import Reference
 
@@ -123,3 +129,17 @@ class Models:
             profiles = here and here.compendium.profiles
             self._judged[name] = own.judged_by(here.name, profiles) if here and profiles else own
         return self._judged[name]
+
+
+def most_confident(compositions: Sequence[pl.DataFrame]) -> int:
+    """Of one cohort's `Composition.samples` on several compendia, the one that its verdicts rest on."""
+    return int(np.argmax([samples["confidence"].fill_null(0).to_numpy().mean() for samples in compositions]))
+
+
+def best_compendium(known: Iterable[NamedCompendium], study: Study) -> NamedCompendium | None:
+    """The same, from the study. One with no profiles, or of another species, is passed over."""
+    composed = {}
+    for named in known:
+        with suppress(TimescoreError):
+            composed[named] = compose(study, named.compendium.require_profiles()).samples
+    return list(composed)[most_confident(list(composed.values()))] if composed else None

@@ -14,6 +14,7 @@ from timescore_core.earlier_releases.compendia import shares_of_format_2
 from timescore_core.numerics.arrays import Floats, Mask
 
 _TINY = 1e-9
+_SURELY = 0.01  # the least lower bound of a type that is surely there
 _GENES_A_CALL = 8
 _LISTED_FROM = 0.05  # the share from which a type's genes are listed
 
@@ -98,7 +99,7 @@ def _with_stem_cells(
 def bounds(fractions: Floats, is_there: Mask, margins: Floats) -> tuple[Floats, Floats]:
     """The lower one leaves 0 only for the types that are surely there."""
     lower, upper = interval(fractions, margins)
-    lower[:-1] = is_there * np.maximum(lower, np.minimum(fractions, NOTABLE))[:-1]
+    lower[:-1] = is_there * np.maximum(lower, np.minimum(fractions, _SURELY))[:-1]
     return lower, upper
 
 

@@ -107,7 +107,8 @@ def _studies(matrix: Matrix, options: ReadOptions, whole: bool, keep_probes: boo
     for which in [slice(None)] if whole else matrix.chunks():
         values, samples = matrix.load(which), matrix.samples[which]
         _require_valid(values, ids, samples["sample_id"].to_list(), matrix.name, units)
-        yield Study(plan.genes, plan.apply(values), samples, units, tuple(notes), matrix.left_out)
+        cohort = matrix.samples if samples.height < matrix.samples.height else None
+        yield Study(plan.genes, plan.apply(values), samples, units, tuple(notes), matrix.left_out, cohort)
 
 
 def _require_valid(values: Floats, ids: pl.Series, samples: list[str], name: str, units: Units) -> None:

@@ -30,6 +30,7 @@ class Study:
     units: Units
     notes: tuple[str, ...] = ()  # sentences on what was understood, repaired or dropped
     left_out: tuple[tuple[str, str], ...] = ()  # columns that may be samples but were not read, and why
+    cohort: pl.DataFrame | None = None  # the whole sample table, if these are only some of its samples
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "genes", tuple(self.genes))
@@ -123,9 +124,10 @@ class Study:
 
     def parts(self, size: int) -> Iterator[Self]:
         """Of at most so many samples, each of which is stored whole."""
+        cohort = self.samples if self.cohort is None and self.samples.height > size else self.cohort
         for start in range(0, self.samples.height, size):
             values = np.asfortranarray(self.values[:, start : start + size])
-            yield replace(self, values=values, samples=self.samples[start : start + size])
+            yield replace(self, values=values, samples=self.samples[start : start + size], cohort=cohort)
 
     def take_genes(self, which: Indices | Mask) -> Self:
         positions = np.arange(len(self.genes))[which]

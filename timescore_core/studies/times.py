@@ -88,6 +88,23 @@ def is_time_column(column: str, named: str | None = None) -> bool:
 
 def recorded_times(study: Study, options: TimeOptions, unit: TimeUnit = "days") -> tuple[Study, Times | None]:
     """Each sample's time: its cell's, where a stage such as `iPSC` stands for none; or else its name's."""
+    sheet, times = _recorded(_with_other_times(study, options.time), options, unit)
+    own = slice(study.samples.height)
+    study = replace(study, samples=sheet.samples[own]).noting(*sheet.notes)
+    return study, times and replace(times, values=times.values[own])
+
+
+def _with_other_times(study: Study, column: str | None) -> Study:
+    """Its sheet, then a row for each other time of its cohort: how one cell reads depends on the rest."""
+    own, cohort = study.samples, study.cohort
+    if cohort is not None and cohort.columns == own.columns:
+        telling = [c for c in own.columns if is_time_column(c, column) or "unit" in c.casefold()]
+        others = cohort.join(own, "sample_id", "anti", maintain_order="left")
+        own = pl.concat([own, others.unique(telling, keep="first", maintain_order=True)]) if telling else own
+    return Study.of_sheet(own, study.units)
+
+
+def _recorded(study: Study, options: TimeOptions, unit: TimeUnit) -> tuple[Study, Times | None]:
     if name := column_of_stages(study, options.time):
         texts = study.samples[name]
         stages = texts.filter(_is_stage(texts)).unique(maintain_order=True)

@@ -6,9 +6,10 @@ from tests.core.checking.test_batch import checked, culture
 from tests.dishes import compendium, dish, dishes
 from tests.fits import simulated_fit
 from timescore_core import CheckOptions, Criteria
+from timescore_core.checking.dating import candidates
 from timescore_core.checking.measurements.date import date_text, shown
 from timescore_core.checking.models import Models, NamedCompendium, NamedReference
-from timescore_core.checking.pipeline import candidates, check_chunks, estimate_composition
+from timescore_core.checking.pipeline import check_chunks, estimate_composition
 
 
 @pytest.mark.parametrize("side", ["lower", "upper"])

@@ -16,9 +16,10 @@ from timescore_assets.store.steps import Step
 from timescore_assets.store.warehouse import Warehouse
 from timescore_core.batches.means import batch_means
 from timescore_core.checking.checked import Checked
+from timescore_core.checking.dating import dates_of
 from timescore_core.checking.findings import all_measurements
 from timescore_core.checking.options import CheckOptions, Criteria, LikeOptions
-from timescore_core.checking.pipeline import dates_of, judge
+from timescore_core.checking.pipeline import judge
 from timescore_core.composition.estimate import compose_chunks
 from timescore_core.errors import TimescoreError, listing
 from timescore_core.physiospace.contrasts import NoContrast, choose_contrasts

@@ -14,9 +14,14 @@ from timescore_core.cell_types.reading import cell_types
 from timescore_core.checking.against_standard import DEPARTURE_COLUMNS
 from timescore_core.checking.checked import Checked
 from timescore_core.checking.findings import all_measurements
-from timescore_core.checking.models import Models, NamedCompendium, NamedReference, NamedStandard
+from timescore_core.checking.models import (
+    Models,
+    NamedCompendium,
+    NamedReference,
+    NamedStandard,
+    most_confident,
+)
 from timescore_core.checking.options import CheckOptions, Criteria, LikeOptions
-from timescore_core.checking.pipeline import most_confident
 from timescore_core.composition.estimate import ARRAYS, Composition
 from timescore_core.errors import TimescoreError
 from timescore_core.physiospace.compendia.compendium import Compendium

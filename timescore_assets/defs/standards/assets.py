@@ -9,9 +9,8 @@ from timescore_assets.sources.parts import inherited, made_standard
 from timescore_assets.store.declarations import AssetGroup, Output
 from timescore_assets.store.steps import MODEL, Step
 from timescore_assets.store.warehouse import Warehouse
-from timescore_core.checking.models import Models, NamedCompendium
+from timescore_core.checking.models import Models, NamedCompendium, best_compendium
 from timescore_core.checking.options import Criteria
-from timescore_core.checking.pipeline import best_compendium
 from timescore_core.errors import TimescoreError
 from timescore_core.physiospace.compendia.compendium import Compendium
 from timescore_core.standard.model import Standard
