@@ -27,7 +27,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 # The longest files, and the one that builds the catalogue, so that no worker is left alone at the end.
-FIRST = ("test_serve.py", "test_catalogue.py", "test_packaging.py", "test_landing.py")
+# The second has kernels of its own, so two workers do not compile the same ones at the start.
+FIRST = ("test_serve.py", "test_packaging.py", "test_catalogue.py", "test_landing.py")
 
 
 def pytest_collection_finish():
@@ -35,4 +36,5 @@ def pytest_collection_finish():
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: (item.path.name not in FIRST, "core" in item.nodeid.split("/")))
+    places = {name: place for place, name in enumerate(FIRST)}
+    items.sort(key=lambda item: (places.get(item.path.name, len(FIRST)), "core" in item.nodeid.split("/")))

@@ -24,6 +24,10 @@ from timescore_core.simulate import simulate_atlas, simulate_cohort, simulate_co
 GENES = 800
 DAYS = (0, 3, 6, 9, 12)
 COURSE = {"time": "day", "group": "cell_line"}
+COHORT_ASSETS = {
+    *("raw_tables", "timing_scores_on_heart", "physioscores_on_tissues"),
+    *("composition_on_tissues", "summary", "verdicts"),
+}
 RESULT_TABLES = (
     "scores",
     "score_history",

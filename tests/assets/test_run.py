@@ -13,6 +13,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from tests.assets.projects import (
+    COHORT_ASSETS,
     COURSE,
     GENES,
     TIMESCORE,
@@ -40,11 +41,6 @@ from timescore_core.library import fit_reference
 from timescore_core.simulate import simulate_atlas, simulate_cohort
 from timescore_core.timing.options import FitOptions
 from timescore_core.timing.scoring.scores import score
-
-COHORT_ASSETS = {
-    *("raw_tables", "timing_scores_on_heart", "physioscores_on_tissues"),
-    *("composition_on_tissues", "summary", "verdicts"),
-}
 
 
 def test_the_platform_gives_the_scores_that_the_library_gives(built):

@@ -16,6 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.assets.backfills import not_green
 from tests.assets.projects import (
+    COHORT_ASSETS,
     COURSE,
     PATIENCE,
     cohort,
@@ -34,10 +35,6 @@ from timescore_assets.defs.instance import LANE_TAG
 from timescore_assets.project.state_files import locked
 
 MODELS = ("heart", "liver", "tissues")
-COHORT_ASSETS = {
-    *("raw_tables", "timing_scores_on_heart", "physioscores_on_tissues"),
-    *("composition_on_tissues", "summary", "verdicts"),
-}
 
 
 @pytest.fixture(scope="module")
