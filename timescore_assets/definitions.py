@@ -8,6 +8,7 @@ from pathlib import Path
 import dagster as dg
 
 from timescore_assets.defs.caching import dagster_asset
+from timescore_assets.defs.forks import fork_runs
 from timescore_assets.defs.groups import plan_of
 from timescore_assets.defs.instance import COMMAND_TAG, JOB
 from timescore_assets.defs.resources import project_resources
@@ -51,5 +52,6 @@ def project_definitions(project: Project) -> dg.Definitions:
 
 @dg.definitions
 def defs() -> dg.Definitions:
+    fork_runs()
     gc.set_threshold(50_000)  # as the command does: each run imports libraries that live to its end
     return project_definitions(Project.open(Path(os.environ.get(PROJECT_VARIABLE, "."))))
