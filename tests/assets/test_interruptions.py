@@ -114,8 +114,8 @@ def test_ctrl_c_stops_a_run_and_is_no_failure(project):
     assert "raw tables" in process.stderr.readline()
     process.send_signal(signal.SIGINT)
     assert "Traceback" not in process.communicate(timeout=PATIENCE)[1]
-    assert process.returncode != 0
-    assert set(states(project).values()) == {"fresh", "stale"}
+    assert process.returncode == 130
+    assert set(states(project).values()) == {"fresh", "stale"} and states(project)["more5"] == "stale"
 
 
 _FILLING = """

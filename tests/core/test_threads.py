@@ -1,13 +1,16 @@
 import os
+import signal
 import subprocess
 import sys
+from subprocess import PIPE
 
 import numpy as np
+import psutil
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from tests.real import study
-from timescore_core.numerics.threads import one_blas_thread
+from timescore_core.numerics.threads import one_blas_thread, thread_count
 from timescore_core.physiospace.compendia.building import build_compendium
 
 
@@ -42,3 +45,31 @@ def test_no_more_threads_start_than_the_process_has_cpus():
     )
     environment = os.environ | {"TIMESCORE_THREADS": "8", "POLARS_MAX_THREADS": "8"}
     assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "1\n"
+
+
+ARCHIVE = """
+import os, time
+from timescore_core.numerics.threads import in_processes
+
+def work(item):
+    return time.sleep(0.2) or os.getpid()
+
+for pid in in_processes(work, range(1000)):
+    if pid != os.getpid():
+        print(pid, flush=True)
+"""
+
+
+@pytest.mark.skipif(thread_count() == 1, reason="One CPU starts no further process.")
+def test_an_archives_processes_end_together_whichever_is_killed():
+    def started():
+        process = subprocess.Popen([sys.executable, "-c", ARCHIVE], stdout=PIPE, stderr=PIPE, text=True)
+        return process, int(process.stdout.readline())
+
+    process, worker = started()
+    os.kill(worker, signal.SIGKILL)
+    assert "MemoryError: a process was ended" in process.communicate(timeout=60)[1]
+    process, worker = started()
+    process.kill()
+    process.communicate(timeout=60)  # the pipes close only when the workers have gone too
+    assert not psutil.pid_exists(worker) or psutil.Process(worker).status() == psutil.STATUS_ZOMBIE

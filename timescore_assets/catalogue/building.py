@@ -27,9 +27,8 @@ def fitted(entry: Entry, studies: dict[str, Study], judge: Path | None) -> Compe
         return replace(compendium, caveats=_caveats(entry), lacking=entry.lacking)
     fit = fit_reference(studies, make_options(FitOptions, settings))
     reference = replace(fit.reference, caveats=_caveats(entry))
-    if (
-        reference.smooth_path
-    ):  # the residuals are a third of what each `check` reads, and serve only a polyline
+    # The residuals are a third of what each `check` would read, and serve only a polyline.
+    if reference.smooth_path:
         slim = replace(reference.trajectory, residuals=reference.trajectory.residuals[:, :0])
         reference = replace(reference, trajectory=slim)
     if judge and entry.compendium:

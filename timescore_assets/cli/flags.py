@@ -1,6 +1,8 @@
 """A command takes its flags from the keywords of its library function."""
 
 import inspect
+import signal
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -23,7 +25,12 @@ def command_of(name: str, function: Callable[..., Any], show: Callable[..., None
         }
         more = {parameter.name: typed.pop(parameter.name) for parameter in own}
         call = partial(function, **typed)
-        show(call, **more) if show else call()
+        try:
+            show(call, **more) if show else call()
+        except (KeyboardInterrupt, RuntimeError) as error:
+            if not isinstance(error.__cause__ or error, KeyboardInterrupt):  # DuckDB wraps it
+                raise
+            sys.exit(128 + signal.SIGINT)  # as shells do. Click's 1 would say that the work failed
 
     flags = [_flag(keyword) for keyword in {p.name: p for p in (*keywords, *own)}.values()]
     summary = (inspect.getdoc(function) or "").partition("\n")[0]

@@ -71,7 +71,8 @@ def _typed(field: Field[Any], value: Any) -> Any:
 
 def _keyword(field: Field[Any]) -> inspect.Parameter:
     kind: Any = list[str] if field.type == tuple[str, ...] else field.type
-    default = "" if field.default in (None, ()) or kind is bool else f" Default: {field.default}."
+    usual = "yes" if field.default is True else field.default
+    default = "" if usual is False or usual in (None, ()) else f" Default: {usual}."
     annotation: Any = Annotated[
         kind | None, Flag(field.metadata["help"] + default, field.metadata["metavar"], kind)
     ]

@@ -36,7 +36,7 @@ def run_project(project: Project) -> tuple[Publication, int]:
                     request, runs = history.run_request(work, {history.COMMAND_TAG: "run"}), runs + 1
                     tried |= {step.outcome for step in work.steps}
                     if keys >= set(request.asset_selection or ()):  # or it was just removed
-                        job.execute_in_process(
+                        result = job.execute_in_process(
                             request.run_config,
                             instance,
                             request.partition_key,
@@ -44,10 +44,18 @@ def run_project(project: Project) -> tuple[Publication, int]:
                             asset_selection=request.asset_selection,
                             tags=request.tags,
                         )
+                        if _was_interrupted(result):
+                            raise KeyboardInterrupt
                 published = publish(plan)
                 history.match_plan(instance, plan := published.plan)
         under_way.unlink()
     return published or publish(plan), runs
+
+
+def _was_interrupted(result: dg.ExecuteInProcessResult) -> bool:
+    """Dagster takes Ctrl-C to end only the run at hand."""
+    errors = (getattr(event.event_specific_data, "error", None) for event in result.all_events)
+    return any(error.cls_name == dg.DagsterExecutionInterruptedError.__name__ for error in errors if error)
 
 
 def _is_newcomer(project: Project, work: Work) -> bool:

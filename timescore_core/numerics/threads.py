@@ -1,12 +1,13 @@
-"""Threads for compiled kernels, which release the GIL. No result depends on how many there are."""
+"""Threads for compiled kernels, and processes for archives. No result depends on how many there are."""
 
 import gc
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -93,10 +94,10 @@ def in_processes(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     if not others or current_process().daemon:  # a pool's worker may start none
         yield from map(work, items)
         return
-    from joblib.externals.loky import ProcessPoolExecutor
+    from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
     alone = dict.fromkeys(("TIMESCORE_THREADS", "POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-    pool = ProcessPoolExecutor(others, initializer=_keep, initargs=[work], env=alone)
+    pool = ProcessPoolExecutor(others, initializer=_keep, initargs=[work, os.getpid()], env=alone)
     pending: deque[Future[R]] = deque()
     try:
         for item in items:
@@ -108,15 +109,28 @@ def in_processes(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             while pending and pending[0].done():
                 yield pending.popleft().result()
         yield from (future.result() for future in pending)
-    except BaseException:
+    except BaseException as error:
         pool.shutdown(kill_workers=True)
+        if isinstance(error, BrokenProcessPool):
+            raise MemoryError("a process was ended; TIMESCORE_THREADS=1 keeps the work to one") from error
         raise
     pool.shutdown()
 
 
-def _keep(work: Callable[[Any], Any]) -> None:
+def _keep(work: Callable[[Any], Any], parent: int) -> None:
+    threading.Thread(target=_end_with, args=[parent], daemon=True).start()
     _kept.append(work)
     gc.freeze()  # or the pool would search all that was imported for cycles, after every item
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot end its workers."""
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):
+        while psutil.Process(parent).status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    os._exit(1)
 
 
 def _do_kept(item: Any) -> Any:

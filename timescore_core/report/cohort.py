@@ -37,7 +37,7 @@ def write_cohort_report(
     page.part("conditions", conditions.leading(results.verdicts) if results.verdicts else {})
     _summary(page, results, cultures, dating, differences if cultures.height else directions)
     if results.verdicts:
-        page.attach(custom_content(results.verdicts))
+        page.attach(custom_content(results.verdicts, name))
         conditions.section(page, results.verdicts)
         health.stem_cell_section(page, results.verdicts, cultures)
         _departures(page, results.verdicts)

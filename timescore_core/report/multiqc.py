@@ -1,6 +1,7 @@
 """A checked batch as MultiQC's custom content: files named `*_mqc.json`, which it finds by itself."""
 
 import json
+import zlib
 from html import escape
 from typing import Any
 
@@ -18,8 +19,8 @@ _HEADERS: dict[str, dict[str, Any]] = {
 }
 
 
-def custom_content(checked: Checked) -> dict[str, bytes]:
-    """By the files' names."""
+def custom_content(checked: Checked, batch: str) -> dict[str, bytes]:
+    """By the files' names. The ids follow the results, or the last report that MultiQC read would win."""
     table, rows = checked.table, checked.table.rows(named=True)
     brief = table.select("sample_id", Verdict="verdict", Identity="identity", Purity=pl.col("purity") * 100)
     whole = brief.with_columns(
@@ -32,30 +33,33 @@ def custom_content(checked: Checked) -> dict[str, bytes]:
         table["not_checked"].alias("Not checked"),
     )
     parts = {
-        "stats": {"plot_type": "generalstats", "namespace": "Timescore"} | _table(brief),
-        "verdicts": _section("verdicts", "Can I use it?", "table") | _table(whole),
+        "stats": {"plot_type": "generalstats"} | _table(brief),
+        "verdicts": _section("Can I use it?", "table") | _table(whole),
     }
     if checked.contents:
         shares, colours = drawn_shares(checked.composition, checked.types)
         axis = {"ylab": "Share of the RNA", "cpswitch": False, "tt_decimals": 3}
-        parts["composition"] = _section("composition", "What is in the dish?", "bargraph", **axis) | {
+        parts["composition"] = _section("What is in the dish?", "bargraph", **axis) | {
             "categories": {escape(name): {"color": colour} for name, colour in colours.items()},
             "data": _rows(shares.pivot("cell_type", index="sample_id", values="fraction")),
         }
     if paragraphs := "".join(f"<p>{escape(text)}</p>" for text in checked.comparison):
-        parts["conditions"] = _section("conditions", "Which condition is better?", "html") | {
-            "data": paragraphs
-        }
-    return {
-        f"timescore_{name}_mqc.json": json.dumps({"id": f"timescore_{name}"} | part, indent=1).encode()
-        for name, part in parts.items()
-    }
+        parts["conditions"] = _section("Which condition is better?", "html") | {"data": paragraphs}
+    own, files = zlib.crc32(json.dumps([batch, parts]).encode()), {}
+    for name, part in parts.items():
+        part["id"] = f"timescore_{name}_{own:08x}"
+        if "pconfig" in part:
+            part["pconfig"] |= {"id": f"{part['id']}_plot", "title": f"Timescore: {name}"}
+            part["description"] = escape(batch)
+        else:  # which names its columns
+            part["namespace"] = f"Timescore: {escape(batch)} ({own:08x})"
+        files[f"timescore_{name}_mqc.json"] = json.dumps(part, indent=1).encode()
+    return files
 
 
-def _section(name: str, title: str, kind: str, **settings: Any) -> dict[str, Any]:
-    plot = {"id": f"timescore_{name}_plot", "title": f"Timescore: {name}", **settings}
+def _section(title: str, kind: str, **settings: Any) -> dict[str, Any]:
     parent = {"parent_id": "timescore", "parent_name": "Timescore"}
-    return parent | {"section_name": title, "plot_type": kind, "pconfig": plot}
+    return parent | {"section_name": title, "plot_type": kind, "pconfig": settings}
 
 
 def _table(cultures: pl.DataFrame) -> dict[str, Any]:

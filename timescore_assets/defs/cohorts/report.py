@@ -19,7 +19,7 @@ from timescore_core.timing.scoring.choice import chosen_dates
 __all__ = ["cohorts"]  # now with these assets too
 
 
-@cohorts.asset(code_version="9", settings=(MapOptions, DelayOptions), **REPORT)
+@cohorts.asset(code_version="10", settings=(MapOptions, DelayOptions), **REPORT)
 def report(
     step: Step,
     folder: Path,

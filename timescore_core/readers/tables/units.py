@@ -127,8 +127,12 @@ def _share_a_floor(logs: Floats) -> list[int]:
     """
     if not (logs == 0).any():
         return []
+    steps = np.diff(np.unique(2 ** logs[(logs >= 0) & (logs < 3)]))
+    if (steps > 0.9).all():  # logs of whole numbers, which a correction does not leave
+        return []
     highest = logs[np.argsort(-np.nansum(logs, axis=1))[: (logs > 0).sum(axis=0).max() // 4 + 1]]
     differ = (highest[:, :, None] != highest[:, None]).mean(axis=0) > 2 / 3  # copies and coarse values do not
+    differ &= np.not_equal.outer(*[np.fmax.reduce(logs)] * 2)  # capped or ranked samples share their top
     for one, other in zip(*np.nonzero(np.triu(differ)), strict=True):
         tied = logs[(logs[:, one] > 0) & (logs[:, one] == logs[:, other])]
         if len(tied) >= _ENOUGH:

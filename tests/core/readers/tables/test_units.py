@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from scipy.stats import zscore
+from scipy.stats import rankdata, zscore
 
 from timescore_core.errors import TimescoreError
 from timescore_core.genes.identifiers import match_genes
@@ -146,6 +146,9 @@ def test_corrected_logs_that_were_cut_off_at_zero_are_refused_and_plain_ones_are
     logs = np.log2(1 + counts / divisors[scale])
     assert {read_logs(logs.round(digits)).units for digits in (1, decimals)} == {"log"}
     assert read_logs(logs[:, [0, 0, 0, 1, 2, 3]].round(decimals)).units == "log"
+    ranked = np.sort(logs, axis=0).mean(axis=1)[rankdata(logs, "min", axis=0) - 1]
+    for uncorrected in (ranked, logs.clip(0, np.quantile(logs, 0.95)), np.log2(np.rint(2**logs))):
+        assert read_logs(uncorrected.round(decimals)).units == "log"
     shift = (logs[:, ::2] - logs[:, 1::2]).mean(axis=1, keepdims=True) / 2
     with pytest.raises(TimescoreError, match=r"A, C, E have exactly the same value .* batch correction"):
         read_logs((logs - shift * np.tile([1, -1], 3)).clip(0).round(decimals))
