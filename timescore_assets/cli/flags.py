@@ -28,7 +28,7 @@ def command_of(name: str, function: Callable[..., Any], show: Callable[..., None
         try:
             show(call, **more) if show else call()
         except (KeyboardInterrupt, RuntimeError) as error:
-            if not isinstance(error.__cause__ or error, KeyboardInterrupt):  # DuckDB wraps it
+            if isinstance(error, RuntimeError) and str(error) != "Query interrupted":  # as DuckDB puts it
                 raise
             sys.exit(128 + signal.SIGINT)  # as shells do. Click's 1 would say that the work failed
 

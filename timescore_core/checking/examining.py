@@ -168,7 +168,6 @@ def _sex(culture: Culture, sample: Floats, healthy: Healthy) -> sex.Sex:
     evidence, index = culture.batch.evidence, culture.index
     amounts = {gene: float(evidence.amounts[gene][index]) for gene in sex.GENES}
     for gene in amounts.keys() & healthy.rows.keys():
-        amounts[gene] -= np.nan_to_num(
-            evidence.placed[index, healthy.rows[gene]] - sample[healthy.rows[gene]]
-        )
+        row = healthy.rows[gene]
+        amounts[gene] -= np.fmax(evidence.placed[index, row] - sample[row], 0)
     return sex.sex_of(amounts, evidence.one_read[index], _shows(culture, _NAIVE))

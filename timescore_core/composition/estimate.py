@@ -143,7 +143,10 @@ def _on_all_genes(shared: Study, places: Indices, genes: int) -> Iterator[Floats
 
 def _problem(values: Floats, sample: Floats, is_counts: bool, profiles: Profiles) -> str | None:
     needed = min(profiles.settings.min_genes, len(profiles.markers) // 2)
-    reads, least = np.nansum(values), min(profiles.settings.min_reads, 10 * np.isfinite(values).sum())
+    reads, least = (
+        np.fmax(values, 0).sum(),
+        min(profiles.settings.min_reads, 10 * np.count_nonzero(np.isfinite(values))),
+    )
     if is_counts and reads < least:
         return f"{reads:,.0f} reads, where {least:,} are needed"
     if not np.fmax.reduce(values) > np.fmin.reduce(values):

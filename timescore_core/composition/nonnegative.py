@@ -8,30 +8,34 @@ import numpy as np
 from timescore_core.numerics.arrays import Floats, Mask, Singles
 
 _RIDGE = 1e-4  # of each row's own curvature, since two may be all but the same
-_AT_ONCE = 20
+_AT_ONCE = 30
 
 
 def nonnegative_fit(rows: Singles, pull: Floats, start: Mask) -> Floats:
     """`nonnegative_minimum` of the rows' products. Most stay at 0, so they join a few at a time."""
     if len(rows) <= _AT_ONCE:
-        return nonnegative_minimum(_curvature(rows), pull, start)
-    x, sizes = np.zeros(len(rows)), np.vecdot(rows, rows).astype(np.float64)
-    joined, gains = start.copy(), np.where(start, np.inf, pull)
+        return nonnegative_minimum(_ridged(rows @ rows.T), pull, start)
+    lengths, gains = np.sqrt(np.vecdot(rows, rows) + 1e-9), np.where(start, np.inf, pull)
+    x, joined = np.zeros(len(rows)), np.empty(0, np.intp)
+    part, products = np.empty_like(rows), np.empty((len(rows), len(rows)), np.float32)  # in order of joining
     while (gains > 0).any():
-        best = np.argsort(-gains / np.sqrt(sizes + 1e-9))[:_AT_ONCE]
-        joined[best[gains[best] > 0]] = True
-        part = rows[joined]
-        x[joined] = nonnegative_minimum(
-            _curvature(part), pull[joined], ((x > 0) if x.any() else start)[joined]
-        )
-        gains = np.where(joined, 0, pull - rows @ (x[joined].astype(np.float32) @ part))
+        best = (-gains / lengths).argsort()[: _AT_ONCE + np.count_nonzero(gains == np.inf)]
+        new, old = best[gains[best] > 0], len(joined)
+        joined, end = np.append(joined, new), old + len(new)
+        part[old:end] = rows[new]
+        products[:end, old:end] = part[:end] @ part[old:end].T
+        products[old:end, :old] = products[:old, old:end].T
+        guess = (x > 0 if x.any() else start)[joined]
+        x[joined] = nonnegative_minimum(_ridged(products[:end, :end]), pull[joined], guess)
+        gains = pull - rows @ (x[joined].astype(np.float32) @ part[:end])
+        gains[joined] = 0
     return x
 
 
-def _curvature(rows: Singles) -> Floats:
-    products = (rows @ rows.T).astype(np.float64)
-    products.flat[:: len(rows) + 1] = products.diagonal() * (1 + _RIDGE) + 1e-9
-    return products
+def _ridged(products: Singles) -> Floats:
+    curvature = products.astype(np.float64)
+    curvature.flat[:: len(curvature) + 1] = curvature.diagonal() * (1 + _RIDGE) + 1e-9
+    return curvature
 
 
 def nonnegative_minimum(curvature: Floats, pull: Floats, start: Mask) -> Floats:

@@ -23,7 +23,8 @@ def row_medians(rows: Floats) -> Floats:
 def medians(values: NDArray[Any]) -> NDArray[Any]:
     """Along the last axis, which is kept, of values without NaN. Sorting is faster than `np.median`."""
     ordered, count = np.sort(values), values.shape[-1]
-    return np.asarray((ordered[..., [(count - 1) // 2]] + ordered[..., [count // 2]]) / 2)
+    lower, upper = (ordered[..., place, None] for place in ((count - 1) // 2, count // 2))
+    return np.asarray((lower + upper) / 2)
 
 
 def take_rows(values: Floats, rows: Indices) -> Floats:

@@ -10,6 +10,7 @@ from timescore_core.checking.culture import Culture
 from timescore_core.checking.findings import Finding, Measurement, Table, percent
 from timescore_core.errors import listing
 from timescore_core.health.genome import Change, Genome, is_among
+from timescore_core.numerics.arrays import medians
 
 CODE = "chromosomes"
 COLUMNS = pl.Schema(
@@ -32,7 +33,7 @@ def _genome(culture: Culture) -> Genome | str:
 def measure(culture: Culture) -> Chromosomes:
     if isinstance(genome := _genome(culture), str):
         return Chromosomes()
-    limit = round(float(np.median(genome.detection_limits)), 2)
+    limit = round(medians(genome.detection_limits).item(), 2)
     share = max((round(change.share, 2) for change in genome.changes), default=0 if limit <= 1 else None)
     return Chromosomes(", ".join(change.name for change in genome.changes) or None, share, limit)
 

@@ -15,7 +15,7 @@ from timescore_core.counts.scales import (
 )
 from timescore_core.counts.trend import Trend
 from timescore_core.counts.vst import stabilise
-from timescore_core.numerics.arrays import Floats, Indices
+from timescore_core.numerics.arrays import Floats, Indices, medians
 from timescore_core.studies.study import Units
 from timescore_core.timing.reference.settings import ScaleSettings
 
@@ -90,5 +90,4 @@ def _size_factor(amounts: Floats, levels: Floats, settings: ScaleSettings) -> fl
         used //= 2
     read = slice(used) if amounts.all() else np.flatnonzero(amounts[:used] > 0)
     ratios = np.log2(amounts[read]) - levels[read]
-    middle = [(len(ratios) - 1) // 2, len(ratios) // 2]
-    return float(np.exp2(np.partition(ratios, middle)[middle].mean())) if len(ratios) else np.nan
+    return float(np.exp2(medians(ratios).item())) if len(ratios) else np.nan
