@@ -48,10 +48,10 @@ def fit_mixture(sample: Floats, one_read: float, profiles: Profiles) -> Mixture:
         if step:  # only profiles that are in the sum, or would improve it, need their curvature
             price = genes * _price(weights, switched_on, profiles)
             (tried,) = ((weights > 0) | (basis @ (precision * (target - fitted)) > price)).nonzero()
-        scaled, last = basis.take(tried, axis=0), weights[tried]
-        pull = scaled @ (precision * (target - floor)) - price[tried]
-        scaled *= np.sqrt(precision)
-        found = nonnegative_fit(scaled, pull, last > 0)
+        rows, last = basis.take(tried, axis=0) if step else basis, weights[tried]
+        found = nonnegative_fit(
+            rows, precision, rows @ (precision * (target - floor)) - price[tried], last > 0
+        )
         if found.any():  # the later steps are damped, as the weights of the genes move with them
             weights[tried] = last + (found - last) * (0.7 if step > 1 else 1)
         elif not step:

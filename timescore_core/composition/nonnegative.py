@@ -11,23 +11,25 @@ _RIDGE = 1e-4  # of each row's own curvature, since two may be all but the same
 _AT_ONCE = 30
 
 
-def nonnegative_fit(rows: Singles, pull: Floats, start: Mask) -> Floats:
-    """`nonnegative_minimum` of the rows' products. Most stay at 0, so they join a few at a time."""
+def nonnegative_fit(rows: Singles, precision: Singles, pull: Floats, start: Mask) -> Floats:
+    """`nonnegative_minimum` of the rows' weighted products. Most stay at 0, so they join a few at a time."""
+    roots = np.sqrt(precision)
     if len(rows) <= _AT_ONCE:
-        return nonnegative_minimum(_ridged(rows @ rows.T), pull, start)
-    lengths, gains = np.sqrt(np.vecdot(rows, rows) + 1e-9), np.where(start, np.inf, pull)
+        part = rows * roots
+        return nonnegative_minimum(_ridged(part @ part.T), pull, start)
+    lengths, gains = rows @ roots + 1e-9, np.where(start, np.inf, pull)
     x, joined = np.zeros(len(rows)), np.empty(0, np.intp)
     part, products = np.empty_like(rows), np.empty((len(rows), len(rows)), np.float32)  # in order of joining
     while (gains > 0).any():
         best = (-gains / lengths).argsort()[: _AT_ONCE + np.count_nonzero(gains == np.inf)]
         new, old = best[gains[best] > 0], len(joined)
         joined, end = np.append(joined, new), old + len(new)
-        part[old:end] = rows[new]
+        np.multiply(rows[new], roots, out=part[old:end])
         products[:end, old:end] = part[:end] @ part[old:end].T
         products[old:end, :old] = products[:old, old:end].T
         guess = (x > 0 if x.any() else start)[joined]
         x[joined] = nonnegative_minimum(_ridged(products[:end, :end]), pull[joined], guess)
-        gains = pull - rows @ (x[joined].astype(np.float32) @ part[:end])
+        gains = pull - rows @ (x[joined].astype(np.float32) @ part[:end] * roots)
         gains[joined] = 0
     return x
 

@@ -173,8 +173,9 @@ class Probes:
                 own**2 * variance + (settings.profile_sd * foreign) ** 2 + culture.one_read * (own + foreign)
             )
             precision = 1 / (spread + (observed + usual.floor - own - foreign) ** 2 / _TAILS)
-            rows = singles * np.sqrt(precision, dtype=np.float32)
-            found = nonnegative_fit(rows, basis @ (precision * observed), found > 0)
+            found = nonnegative_fit(
+                singles, precision.astype(np.float32), basis @ (precision * observed), found > 0
+            )
             weights += 0.7 * (found - weights)
         return weights
 

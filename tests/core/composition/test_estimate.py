@@ -143,8 +143,9 @@ def test_profiles_that_join_a_few_at_a_time_give_scipys_fit(count):
     random = np.random.default_rng(count)
     rows = random.gamma(0.3, size=(count, 400)).astype(np.float32)
     target = random.gamma(0.1, size=count) @ rows + random.normal(0, 1, 400)
-    found = nonnegative_fit(rows, rows @ target, np.zeros(count, bool))
-    assert found == pytest.approx(nnls(rows.T, target)[0], abs=2e-3)
+    precision = random.uniform(0.5, 2, 400).astype(np.float32)
+    found = nonnegative_fit(rows, precision, rows @ (precision * target), np.zeros(count, bool))
+    assert found == pytest.approx(nnls((rows * precision**0.5).T, target * precision**0.5)[0], abs=2e-3)
 
 
 def test_a_noisy_culture_loses_confidence_and_keeps_its_shares():

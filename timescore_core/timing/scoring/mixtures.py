@@ -5,6 +5,7 @@ raise a gene without limit, but can lower none by more than its own share.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -39,6 +40,7 @@ class Blends:
     counts_as_mixed: Mask  # between the two lie blends too slight to call
 
     @classmethod
+    @lru_cache(maxsize=1)  # each part of an archive asks
     def of(cls, reference: Reference, envelope: Envelope, limits: MixtureSettings) -> Self:
         widest = np.argsort(-np.ptp(reference.trajectory.means, axis=1), kind="stable")[: limits.markers]
         genes, stages = reference.temporal[widest], envelope.timepoints
