@@ -43,7 +43,7 @@ def fit_mixture(sample: Floats, one_read: float, profiles: Profiles) -> Mixture:
     weights, price = np.zeros((2, len(basis)))
     tried, fitted = np.arange(len(basis)), observed + profiles.mean_markers  # a start that is never too low
     for step in range(settings.steps + 1):
-        precision = has / (fitted * (variance * fitted + one_read))
+        precision = np.divide(has, fitted * (variance * fitted + one_read), dtype=np.float32)
         target = np.minimum(observed, settings.max_ratio * fitted)
         if step:  # only profiles that are in the sum, or would improve it, need their curvature
             price = genes * _price(weights, switched_on, profiles)
