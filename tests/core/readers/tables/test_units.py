@@ -146,7 +146,7 @@ def test_corrected_logs_that_were_cut_off_at_zero_are_refused_and_plain_ones_are
     logs = np.log2(1 + counts / divisors[scale])
     assert {read_logs(logs.round(digits)).units for digits in (1, decimals)} == {"log"}
     assert read_logs(logs[:, [0, 0, 0, 1, 2, 3]].round(decimals)).units == "log"
-    ranked = np.sort(logs, axis=0).mean(axis=1)[rankdata(logs, "min", axis=0) - 1]
+    ranked = np.sort(logs, axis=0).mean(axis=1)[rankdata(logs, "min", axis=0).astype(int) - 1]
     for uncorrected in (ranked, logs.clip(0, np.quantile(logs, 0.95)), np.log2(np.rint(2**logs))):
         assert read_logs(uncorrected.round(decimals)).units == "log"
     shift = (logs[:, ::2] - logs[:, 1::2]).mean(axis=1, keepdims=True) / 2
