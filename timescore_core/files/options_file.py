@@ -27,6 +27,8 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def typed_options(typed: Mapping[str, Any], classes: Iterable[type]) -> dict[str, Any]:
     """The values in their fields' types. An unknown key is refused."""
+    if not typed:  # as for most commands, which then never load Pydantic
+        return {}
     from pydantic import ValidationError
 
     types: dict[str, Any] = {field.name: field.type for cls in classes for field in fields(cls)}

@@ -58,8 +58,7 @@ class Probes:
         settings: Settings,
     ) -> Self:
         """`members` are the departures of the standard's cultures, each with its line left out."""
-        types, amounts = np.array(profiles.cell_types), profiles.amounts
-        is_stem = types == profiles.pluripotent
+        types, amounts, is_stem = np.array(profiles.cell_types), profiles.amounts, profiles.is_stem
         kept = types != own_type
         telling = _highest(usual.departures(typical, added=_SMALL * amounts[kept]), TYPE_GENES)
         fitted = np.sort(_highest(lability * np.isfinite(usual.logs), FITTED_GENES))

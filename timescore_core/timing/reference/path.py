@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from timescore_core.earlier_releases.nearest_point import NearestPoint
-from timescore_core.files.storage import part_of
+from timescore_core.files.storage import part_of, prefixed
 from timescore_core.numerics.arrays import Arrays, Floats, Mask
 from timescore_core.timing.reference.clock import Readings, genes_for_intervals
 from timescore_core.timing.reference.projection import Projection
@@ -117,7 +117,7 @@ class SmoothPath:
             "error": self.error and asdict(self.error)
         }
         names = [field.name for field in fields(self) if field.name not in described]
-        return described, {f"path_{name}": getattr(self, name) for name in names}
+        return described, prefixed("path_", {name: getattr(self, name) for name in names})
 
     @classmethod
     def from_stored(cls, described: dict[str, Any], arrays: Arrays) -> Self:
